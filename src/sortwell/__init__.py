@@ -1,0 +1,1 @@
+"""Fills the empty cells of a category column."""
