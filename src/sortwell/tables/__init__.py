@@ -1,1 +1,23 @@
 """A source becomes a Polars frame, and back."""
+
+from sortwell.tables.edits import apply_edit
+from sortwell.tables.kinds import infer_kinds
+from sortwell.tables.opening import open_table
+from sortwell.tables.saving import check_output, save
+from sortwell.tables.table import Edit, Editor, ReadOptions, Table
+from sortwell.tables.values import Converter, Kind, as_text
+
+__all__ = [
+    "Converter",
+    "Edit",
+    "Editor",
+    "Kind",
+    "ReadOptions",
+    "Table",
+    "apply_edit",
+    "as_text",
+    "check_output",
+    "infer_kinds",
+    "open_table",
+    "save",
+]

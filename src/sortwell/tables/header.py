@@ -14,6 +14,8 @@ ROWS_TO_SEE = 100
 
 _FIGURE = re.compile(r"[^\w]*\d[\d\W]*")
 _YEAR = re.compile(r"(19|20)\d\d")
+_PROSE = re.compile(r"^# |:$|(\S+ ){5}")
+"""A comment, a label for the next cell, or a sentence."""
 
 
 def find_header(rows: Sequence[Row], given: int | None) -> int:
@@ -50,7 +52,7 @@ def find_header(rows: Sequence[Row], given: int | None) -> int:
             bool(unnamed(index)) or len(rows[index]) > widest,
             any(not row for row in cells[index:below]),
             bool(names) and not any(_FIGURE.fullmatch(name) or is_placeholder(name) for name in names),
-            not could_be_names(index) or any(cell.endswith(":") or cell[:2] == "# " for cell in cells[index].values()),
+            not could_be_names(index) or any(map(_PROSE.search, cells[index].values())),
         )
         return sum(marks) >= 2
 

@@ -14,7 +14,7 @@ _MINUS = "-−–"
 _NUMBER = re.compile(
     rf"""(?P<open>\()? \s* (?P<sign>[{_MINUS}+])? \s* (?:{_CURRENCY} \s* (?P<inner>[{_MINUS}(])? \s*)?
     (?P<digits>[.,]?[0-9](?:[0-9.,'’\s]*[0-9])?) (?P<power>[eE][-+]?[0-9]+)? (?:[.,:]-|\.)?
-    \s* (?:(?P<percent>%)|{_CURRENCY})? (?P<after>[{_MINUS}])? \s* (?P<close>\))? (?:\s*{_CURRENCY})?""",
+    \s* (?:%|{_CURRENCY})? (?P<after>[{_MINUS}])? \s* (?P<close>\))? (?:\s*{_CURRENCY})?""",
     re.VERBOSE,
 )
 _DIGITS = {
@@ -34,7 +34,7 @@ def is_placeholder(text: str) -> bool:
 
 
 def readings(text: str) -> dict[str, float]:
-    """What a trimmed text means under each decimal mark that can read it.
+    """What a trimmed text means under each decimal mark that can read it. A percent sign is a unit: "12%" is 12.
 
     >>> readings("(€1.234,50)"), readings("1,234")
     ({',': -1234.5}, {'.': 1234.0, ',': 1.234})
@@ -42,14 +42,13 @@ def readings(text: str) -> dict[str, float]:
     match = _NUMBER.fullmatch(text)
     if not match:
         return {}
-    opened, sign, inner, digits, power, percent, after, closed = match.groups()
+    opened, sign, inner, digits, power, after, closed = match.groups()
     if bool(opened or inner == "(") != bool(closed):
         return {}
     minus = "-" if closed or inner or after or (sign and sign != "+") else ""
-    exponent = int(power[1:6] if power else 0) - (2 if percent else 0)
     found = {}
     for mark, pattern in _DIGITS.items():
         if parts := pattern.fullmatch(digits):
             whole = parts[1] if parts[1].isdigit() else _NOT_A_DIGIT.sub("", parts[1])
-            found[mark] = float(f"{minus}{whole}.{parts[2] or 0}e{exponent}")
+            found[mark] = float(f"{minus}{whole}.{parts[2] or 0}{power or ''}")
     return found

@@ -1,0 +1,65 @@
+"""Polars and pandas frames that are already in memory."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, BinaryIO
+
+import polars as pl
+
+from sortwell.errors import TableError
+from sortwell.tables.edits import apply_edit
+from sortwell.tables.header import name_columns
+from sortwell.tables.parquet import BATCH_ROWS, write_parquet
+from sortwell.tables.table import Editor, ReadOptions, Table
+from sortwell.tables.values import as_text, cell_text
+
+
+class Frame(Table):
+    """Every row of the frame, empty ones too. A pandas index is not a column."""
+
+    def __init__(self, frame: Any, options: ReadOptions) -> None:
+        self.name = "The table"
+        self.options = options
+        given = [str(name) for name in frame.columns]
+        if not given:
+            raise TableError("The table is empty: it has no columns.")
+        self.columns = list(name_columns(given, [True] * len(given)).values())
+        if not isinstance(frame, pl.DataFrame):
+            self.facts = {"format": "pandas frame"}
+            frame = pl.DataFrame({name: _from_pandas(frame.iloc[:, at]) for at, name in enumerate(self.columns)})
+        else:
+            self.facts = {"format": "Polars frame"}
+            if given != self.columns:
+                frame = frame.rename(dict(zip(given, self.columns, strict=True)))
+            if pl.Object in frame.dtypes:
+                frame = frame.with_columns(as_text(column) for column in frame if column.dtype == pl.Object)
+        self._frame: pl.DataFrame = frame
+
+    def read(self) -> pl.DataFrame:
+        return self._frame
+
+    def batches(self) -> Iterator[pl.DataFrame]:
+        return (self._frame.slice(start, BATCH_ROWS) for start in range(0, max(self._frame.height, 1), BATCH_ROWS))
+
+    def rewrite(self, file: BinaryIO, editor: Editor, drop: Sequence[str] = ()) -> None:
+        """Writes Parquet, the one format that holds every type that a frame may have."""
+        write_parquet(file, (apply_edit(batch, editor(batch), drop) for batch in self.batches()))
+
+
+def _from_pandas(column: Any) -> pl.Series:
+    """Columns of mixed Python objects become text, cell by cell, so that no whole number passes through a float."""
+    from pandas.api.types import infer_dtype
+
+    if column.dtype.name == "category":
+        column = column.astype(object)
+    if column.dtype != object or infer_dtype(column) in ("string", "boolean", "date"):
+        try:
+            converted = pl.from_pandas(column.rename(""))
+        except (TypeError, ValueError, NotImplementedError, pl.exceptions.PolarsError):
+            column = column.astype(object)
+        else:
+            if isinstance(converted, pl.Series) and converted.dtype.base_type() not in (pl.Extension, pl.Object):
+                return converted
+    cells = (cell.tolist() if hasattr(cell, "tolist") else cell for cell in column)
+    return pl.Series(
+        [None if gap else cell_text(cell) for cell, gap in zip(cells, column.isna(), strict=True)], dtype=pl.String
+    )
