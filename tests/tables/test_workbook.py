@@ -136,6 +136,21 @@ class TestReading:
         path = make(more=lambda _, sheet: sheet.add_table("A1:C5", {"columns": columns, "total_row": True}))
         assert opened(path).read()["item"].to_list() == ["bus", "bagel", "train"]
 
+    def test_rows_of_units_and_totals_are_left_out_and_named(self, make):
+        path = make([ROWS[0], [None, None, "(€)"], *ROWS[1:], ["Total", None, 25.5]])
+        assert opened(path).read().equals(opened(make()).read())
+        assert opened(path).facts["left out"] == "row 2 (units), row 6 (totals)"
+        assert [row[3] for row in values(rewritten(path, added=STATUS))] == ["status", None, *STATUS["status"], None]
+
+    def test_rows_that_only_look_like_units_or_totals_are_data(self, make):
+        assert opened(make([ROWS[0], ["tea", None, "free"], *ROWS[1:], ["Total", None, 61.2]])).read().height == 5
+
+    def test_a_stray_cell_in_the_far_corner_is_named_but_a_stray_style_is_harmless(self, make):
+        with pytest.raises(TableError, match="column XFD and row 20,000"):
+            opened(make(more=lambda _, sheet: sheet.write("XFD20000", "x")))
+        path = make(more=lambda book, sheet: sheet.write_blank("XFD20000", None, book.add_format({"bold": True})))
+        assert opened(path).columns == ROWS[0]
+
     @pytest.mark.parametrize("error", ["#DIV/0!", "#SPILL!"])
     def test_an_error_is_locked_and_is_no_label(self, make, error):
         path = with_xml(make(), lambda xml: xml.replace('<c r="C3"', f'<c r="B3" t="e"><v>{error}</v></c><c r="C3"'))

@@ -16,6 +16,7 @@ from sortwell.errors import SortwellError, TableError, choices
 from sortwell.tables.header import ROWS_TO_SEE, find_header, name_columns
 from sortwell.tables.table import Editor, ReadOptions, Table
 from sortwell.tables.workbook_grid import Grid
+from sortwell.tables.workbook_margins import ends_with_totals, starts_with_units
 from sortwell.tables.workbook_package import Package, SheetEntry
 from sortwell.tables.workbook_patch import LabelTypes, Patch
 from sortwell.tables.workbook_sheet import Sheet
@@ -43,6 +44,8 @@ class _Found(NamedTuple):
     header_line: int
     positions: dict[str, int]
     lines: pl.Series
+    """The line of each row of data."""
+    left_out: list[str]
 
 
 class Workbook(Table):
@@ -61,6 +64,8 @@ class Workbook(Table):
             self._found = self._choose(wanted)
         self.columns = list(self._found.positions)
         self.facts = {"format": "workbook", "sheet": self._found.entry.name, "header row": str(self._found.header_line)}
+        if self._found.left_out:
+            self.facts["left out"] = ", ".join(self._found.left_out)
         if others := [entry.name for entry in self._package.sheets if entry != self._found.entry]:
             self.facts["other sheets"] = ", ".join(others)
 
@@ -110,7 +115,7 @@ class Workbook(Table):
 
     @property
     def _area(self) -> Area:
-        _, _, header_line, positions, lines = self._found
+        _, _, header_line, positions, lines, _ = self._found
         return Area(
             min(positions.values()), header_line, max(positions.values()), lines[-1] if len(lines) else header_line
         )
@@ -169,15 +174,21 @@ class Workbook(Table):
             return None
         top = grid.top(max(lines[0], self.options.header_row or 0) + ROWS_TO_SEE)
         header = find_header(top, self.options.header_row)
-        lines = lines.filter((lines > header + 1) & ~lines.is_in(self._totals_lines(entry)))
+        lines = lines.filter(lines > header + 1)
+        left_out = self._not_data(entry, grid.cells[lines - 1], lines)
+        lines = lines.filter(~lines.is_in(list(left_out)))
         in_use = {int(column.name) for column in filled[lines - 1] if column.any()}
         names = name_columns(top[header], [column in in_use for column in range(grid.width)])
-        return _Found(entry, grid, header + 1, {name: column for column, name in names.items()}, lines)
+        positions = {name: column for column, name in names.items()}
+        return _Found(
+            entry, grid, header + 1, positions, lines, [f"row {line} ({why})" for line, why in left_out.items()]
+        )
 
-    def _totals_lines(self, entry: SheetEntry) -> list[int]:
-        """The totals rows of the sheet's Excel Tables, which are not rows of data."""
-        tables = self._package.tables(entry).values()
-        return [table.area.bottom for table in tables if table.has_totals]
+    def _not_data(self, entry: SheetEntry, rows: pl.DataFrame, lines: pl.Series) -> dict[int, str]:
+        """The lines of units and of totals among these rows."""
+        totals = [table.area.bottom for table in self._package.tables(entry).values() if table.has_totals]
+        totals += [lines[-1]] if ends_with_totals(rows) else []
+        return ({lines[0]: "units"} if starts_with_units(rows) else {}) | dict.fromkeys(totals, "totals")
 
     @contextmanager
     def _damage_explained(self) -> Iterator[None]:

@@ -6,11 +6,14 @@ import re
 import fastexcel
 import polars as pl
 
+from sortwell.errors import TableError
 from sortwell.tables import numbers
 from sortwell.tables.values import as_text
 from sortwell.tables.workbook_package import Package, SheetEntry
-from sortwell.tables.workbook_xml import attribute, element
+from sortwell.tables.workbook_sheet import Sheet
+from sortwell.tables.workbook_xml import Area, attribute, element, letters
 
+_MOST_CELLS = 200_000_000
 _NUMBER = r"^-?\d+(\.\d+)?$"
 _POINT_OR_THOUSANDS = r"^-?[1-9]\d{0,2}\.\d{3}$"
 
@@ -22,6 +25,7 @@ class Grid:
     """
 
     def __init__(self, package: Package, entry: SheetEntry) -> None:
+        _check_extent(package, entry)
         self._reader, self._sheet = fastexcel.read_excel(package.data), entry.name
         try:
             cells = self._load("string")
@@ -74,6 +78,20 @@ class Grid:
             use_columns=(lambda column: str(column.absolute_index) in only) if only else None,
         )
         return sheet.to_polars().rename({column.name: str(column.absolute_index) for column in sheet.selected_columns})
+
+
+def _check_extent(package: Package, entry: SheetEntry) -> None:
+    """fastexcel sets memory aside for every cell up to the farthest, and ends the process if there is too little."""
+    declared = element("dimension").search(package.opening(entry.part))
+    area = Area.parse(attribute(declared[0], "ref") if declared else "A1")
+    if area.right * area.bottom > _MOST_CELLS:
+        # The declared range also counts cells that have only a style, which cost nothing.
+        right = Sheet(package.text(entry.part)).last_filled(0)
+        if right * area.bottom > _MOST_CELLS:
+            raise TableError(
+                f"Sheet {entry.name!r} reaches column {letters(right)} and row {area.bottom:,}, which is too large to "
+                "read. Delete the stray cells far from the table."
+            )
 
 
 def _without_error(cell: re.Match[str]) -> str:

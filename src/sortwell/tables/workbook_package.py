@@ -59,6 +59,11 @@ class Package:
             if link.attrib["Type"].endswith(f"/{kind}")
         }
 
+    def opening(self, part: str) -> str:
+        """The first few elements of a part, without unpacking the rest."""
+        with self._zip.open(self._members[part]) as file:
+            return file.read(4096).decode(errors="ignore")
+
     def tables(self, sheet: SheetEntry) -> dict[str, ExcelTable]:
         """The Excel Tables on a sheet, by part."""
         return {
