@@ -46,8 +46,6 @@ class Delimited(TextFile):
         with self._text() as text:
             start = text.read(_START) + text.readline()
             start += "".join(text.readline() for _ in range(ROWS_TO_SEE + (options.header_row or 0)))
-        if "\0" in start:
-            raise TableError(f"{self.name} does not hold text. Check its extension, or pass --encoding.")
         declared = _DECLARATION.match(start)
         separator = options.separator or (declared and declared[1])
         expected = "\t" if format_of(address) == "tsv" else ","
@@ -61,6 +59,8 @@ class Delimited(TextFile):
         at = find_header(rows, options.header_row)
         if not rows or not "".join(rows[at]).strip():
             raise TableError(f"{self.name} is empty. It needs a row of column names, then the rows.")
+        if "\0" in records[at]:
+            raise self._not_text()
         if not re.match(self._dialect.closed, records[at]):
             raise self._unclosed(at + 1)
         self._titles, self._header = "".join(records[:at]), records[at]

@@ -21,7 +21,8 @@ _PROSE = re.compile(r"^# |:$|(\S+ ){5}")
 def find_header(rows: Sequence[Row], given: int | None) -> int:
     """The index of the header among a grid's first rows. `given` is the user's own choice, counted from 1.
 
-    The header is the first row that names most of the columns in use, unless it has two marks of a title.
+    The header is the first row that names most of the columns in use, unless it has two marks of a title,
+    or is a lone cell above several names.
     """
     cells = [{at: cell.strip() for at, cell in enumerate(row) if cell and not cell.isspace()} for row in rows]
     filled = [index for index, row in enumerate(cells) if row]
@@ -54,7 +55,7 @@ def find_header(rows: Sequence[Row], given: int | None) -> int:
             bool(names) and not any(_FIGURE.fullmatch(name) or is_placeholder(name) for name in names),
             not could_be_names(index) or any(map(_PROSE.search, cells[index].values())),
         )
-        return sum(marks) >= 2
+        return sum(marks) >= 2 or len(cells[index]) == 1 < len(cells[below].keys() - ({0} & numeric))
 
     first = next((index for index in filled if 2 * len(unnamed(index)) < len(used)), filled[0])
     if not could_be_names(first) and len(cells[filled[0]]) > 1 and could_be_names(filled[0]):

@@ -16,7 +16,8 @@ _SAMPLE = 600
 _CELLS_TO_PARSE = 100
 _MOST_CATEGORIES = 60
 
-_WHOLE = re.compile(r"[0-9]+")
+_WHOLE = re.compile(r"([0-9]+)(\.0)?")
+"""pandas writes 7.0 for 7 in any column that has a gap."""
 _CODE = re.compile(r"(?=.*[0-9])[A-Za-z0-9{#][-A-Za-z0-9_./:#{}+=]*")
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|#")
 
@@ -98,7 +99,7 @@ def _mostly(read: Callable[[str], Mapping[str, object]], some: list[str], cells:
 
 def _numeric_kind(column: pl.Series, some: list[str], hint: str, share_distinct: float) -> Kind:
     """Tells quantities from the keys and codes that are written in digits."""
-    whole = [cell for cell in some if _WHOLE.fullmatch(cell)]
+    whole = [match[1] for cell in some if (match := _WHOLE.fullmatch(cell))]
     if len(whole) < 0.9 * len(some):
         return "number"
     lengths = {len(cell) for cell in whole}
@@ -113,7 +114,7 @@ def _numeric_kind(column: pl.Series, some: list[str], hint: str, share_distinct:
 
 def _numbers_rows(column: pl.Series) -> bool:
     """Whether whole numbers lie so close together that measurements would have repeated."""
-    values = column.cast(pl.Int64, strict=False).drop_nulls()
+    values = as_text(column).str.strip_chars().str.strip_suffix(".0").cast(pl.Int64, strict=False).drop_nulls()
     if len(values) < 5:
         return False
     low, high = values.min(), values.max()

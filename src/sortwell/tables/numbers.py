@@ -1,6 +1,7 @@
 """Numbers as people write them."""
 
 import re
+import unicodedata
 
 _PLACEHOLDERS = frozenset(
     {"", "na", "n/a", "n.a", "#n/a", "nan", "null", "none", "nil", "missing", "unknown", "tbd", "tbc", "\\n", "nat"}
@@ -9,7 +10,7 @@ _CODES = (
     "USD|EUR|GBP|JPY|CNY|RMB|CHF|CAD|AUD|NZD|SEK|NOK|DKK|ISK|PLN|CZK|HUF|RON|RUB|UAH|TRY|INR|BRL|MXN|ARS|CLP|COP|ZAR"
     "|NGN|KES|AED|SAR|ILS|SGD|HKD|TWD|KRW|THB|IDR|MYR|PHP|VND|[Kk]r|Rs|Rp|S?Fr|Ft|zł|Kč|lei|руб|元|円|원"
 )
-_CURRENCY = rf"(?:[A-Z]{{0,2}}\$|[£¥¢฿\u20a0-\u20c0￥]|(?:{_CODES})\.?)"
+_CURRENCY = rf"(?:[A-Z]{{0,2}}\$|[£¥¢฿\u20a0-\u20c0]|(?:{_CODES})\.?)"
 _MINUS = "-−–"
 _NUMBER = re.compile(
     rf"""(?P<open>\()? \s* (?P<sign>[{_MINUS}+])? \s* (?:{_CURRENCY} \s* (?P<inner>[{_MINUS}(])? \s*)?
@@ -39,7 +40,7 @@ def readings(text: str) -> dict[str, float]:
     >>> readings("(€1.234,50)"), readings("1,234")
     ({',': -1234.5}, {'.': 1234.0, ',': 1.234})
     """
-    match = _NUMBER.fullmatch(text)
+    match = _NUMBER.fullmatch(text if text.isascii() else unicodedata.normalize("NFKC", text))
     if not match:
         return {}
     opened, sign, inner, digits, power, after, closed = match.groups()

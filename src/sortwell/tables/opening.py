@@ -16,8 +16,11 @@ from sortwell.tables.table import ReadOptions, Table
 _DEFAULTS = ReadOptions()
 
 
-def open_table(source: object, options: ReadOptions = _DEFAULTS) -> Table:
-    """Open a file by its extension, or wrap a Polars or pandas frame. A table is returned as it is."""
+def open_table(source: object, options: ReadOptions = _DEFAULTS, wanted: str | None = None) -> Table:
+    """Open a file by its extension, or wrap a Polars or pandas frame. A table is returned as it is.
+
+    `wanted` is a column that the caller needs. It picks the sheet of a workbook that has several.
+    """
     if isinstance(source, Table):
         return source
     if isinstance(source, pl.LazyFrame):
@@ -32,7 +35,7 @@ def open_table(source: object, options: ReadOptions = _DEFAULTS) -> Table:
         case "xlsx" | "xlsm":
             from sortwell.tables.workbook import Workbook
 
-            return Workbook(source, options)
+            return Workbook(source, options, wanted)
         case "parquet":
             return Parquet(source, options)
         case "jsonl":

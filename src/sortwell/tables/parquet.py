@@ -1,7 +1,9 @@
 """Parquet files."""
 
+from base64 import b64encode
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import BinaryIO
@@ -74,4 +76,8 @@ def write_parquet(file: BinaryIO, batches: Iterable[pl.DataFrame], metadata: dic
                     raise misfit(column.name, typed.dtype, text.drop_nulls()[0])
         schema |= {name: first.dtype for name, first in firsts.items()}
         scans = [pl.scan_parquet(part, glob=False).cast(pl.Schema(schema)) for part in parts]
+        if metadata and find_spec("pyarrow"):
+            # PyArrow, and so pandas, looks for metadata inside the Arrow schema, where Polars does not put it.
+            arrow = pl.DataFrame(schema=schema).to_arrow().schema.with_metadata(metadata)
+            metadata = metadata | {"ARROW:schema": b64encode(arrow.serialize()).decode()}
         pl.concat(scans, parallel=False).sink_parquet(file, metadata=metadata, row_group_size=BATCH_ROWS)

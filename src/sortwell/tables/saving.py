@@ -10,7 +10,7 @@ from sortwell import storage
 from sortwell.errors import TableError
 from sortwell.tables.edits import apply_edit
 from sortwell.tables.formats import format_of, is_gzipped
-from sortwell.tables.parquet import write_parquet
+from sortwell.tables.parquet import Parquet, write_parquet
 from sortwell.tables.table import Editor, Table
 from sortwell.tables.text_file import TextFile, compressing
 from sortwell.tables.values import as_text
@@ -27,9 +27,8 @@ def check_output(out: storage.Address) -> None:
 def save(table: Table, out: storage.Address, editor: Editor, drop: Sequence[str] = ()) -> None:
     """Write the whole file or nothing. In the source's own format, all that is not edited stays as it was."""
     wanted = format_of(out)
-    source = getattr(table, "address", None)
     with storage.writing(out) as file:
-        if source is not None and format_of(source) == wanted:
+        if _is_stored_as(table, wanted):
             if isinstance(table, TextFile):
                 table = copy.copy(table)
                 table.gzipped = is_gzipped(out)
@@ -39,6 +38,14 @@ def save(table: Table, out: storage.Address, editor: Editor, drop: Sequence[str]
         else:
             with compressing(file, is_gzipped(out)) as stream:
                 _write_new(stream, wanted, (apply_edit(batch, editor(batch), drop) for batch in table.batches()))
+
+
+def _is_stored_as(table: Table, wanted: str) -> bool:
+    if wanted in ("xlsx", "xlsm"):
+        from sortwell.tables.workbook import Workbook
+
+        return isinstance(table, Workbook) and format_of(table.name) == wanted
+    return isinstance(table, TextFile | Parquet) and format_of(table.address) == wanted
 
 
 def _write_new(file: BinaryIO, wanted: str, batches: Iterable[pl.DataFrame]) -> None:

@@ -84,10 +84,13 @@ class TextFile(Table):
             except (gzip.BadGzipFile, EOFError, zlib.error) as error:
                 raise TableError(f"{self.name} is damaged or cut short ({error}). Get a new copy of it.") from error
 
+    def _not_text(self) -> TableError:
+        return TableError(f"{self.name} does not hold text. Check its extension, or pass --encoding.")
+
     def _codec(self, encoding: str | None, start: bytes) -> str:
         """A codec that leaves the byte-order mark in the text, so that it is written back as it came."""
         if encoding is None:
-            raise TableError(f"{self.name} does not hold text. Check its extension, or pass --encoding.")
+            raise self._not_text()
         try:
             "".encode(encoding)
         except LookupError as error:
@@ -101,7 +104,8 @@ class TextFile(Table):
 def _detect_encoding(start: bytes, rest: BinaryIO) -> str | None:
     """Only lines with bytes beyond ASCII tell encodings apart, so those are the sample, however late they come."""
     sample = start
-    if b"\0" not in start:
+    # UTF-16 is full of zero bytes and must be seen unbroken. A few are just padding from a fixed-width export.
+    if start.count(0) <= len(start) / 100 and not start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         sample, block = b"", start + rest.readline()
         while block and len(sample) < _SAMPLE_BYTES:
             if not block.isascii():

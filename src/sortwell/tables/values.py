@@ -25,6 +25,8 @@ def as_text(column: pl.Series) -> pl.Series:
     dtype = column.dtype
     if dtype == pl.String:
         return column
+    if isinstance(dtype, pl.BaseExtension):
+        return as_text(column.ext.storage())
     if dtype.is_float():
         return column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
     if dtype == pl.Datetime:
