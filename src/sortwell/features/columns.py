@@ -1,0 +1,143 @@
+"""The columns of a table become one matrix, each weighted by how much it says about the class."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from sortwell.features import language as languages
+from sortwell.features.buckets import DateEncoder, NumberEncoder
+from sortwell.features.categories import CategoryEncoder
+from sortwell.features.part import Cells, Encoder, Part
+from sortwell.features.text import TextEncoder
+from sortwell.native import Array, Matrix, in_parallel, kernel
+from sortwell.tables import Kind
+
+_CONSTANT = np.float32(0.2)
+"""Feature 0 of every row, through which a class learns how common it is. A small value keeps that from dominating."""
+_MOST_ROWS_TO_JUDGE = 50_000
+_LEAST_USEFULNESS = 0.01
+
+
+@dataclass(frozen=True)
+class FeatureOptions:
+    language: str | None
+    stop_words: bool
+    ngrams: int
+    bucket_width: Mapping[str, float]
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    kind: Kind
+    encoder: Encoder
+
+
+def cells_of(column: pl.Series) -> Cells:
+    """A column that `Converter` made, in the form that encoders take."""
+    if column.dtype == pl.String:
+        return (column.fill_null("") if column.null_count() else column).to_list()
+    if column.dtype == pl.Float64:
+        return column.to_numpy()
+    return (column.to_numpy() - np.datetime64(0, "s")) / np.timedelta64(1, "s")
+
+
+def fit_columns(
+    cells: Mapping[str, Cells], kinds: Mapping[str, Kind], options: FeatureOptions
+) -> tuple[list[Column], list[Part], str | None]:
+    """Each column's encoder and features, by name so that the table's own order changes nothing; and the language."""
+    texts = [column for name, column in cells.items() if kinds[name] == "text" and isinstance(column, list)]
+    language = options.language or (languages.detect(texts) if texts else None)
+
+    def fit(name: str) -> tuple[Column, Part]:
+        column, kind = cells[name], kinds[name]
+        encoder: Encoder
+        if isinstance(column, list) and kind == "text":
+            encoder, part = TextEncoder.fit(column, language or "", options.stop_words, options.ngrams)
+            return Column(name, kind, encoder), part
+        if isinstance(column, list):
+            encoder = CategoryEncoder.fit(column)
+        elif kind == "date":
+            encoder = DateEncoder.fit(column)
+        else:
+            encoder = NumberEncoder.fit(column, options.bucket_width.get(name))
+        return Column(name, kind, encoder), encoder.encode(column)
+
+    fitted = in_parallel(fit, sorted(cells))
+    return [column for column, _ in fitted], [part for _, part in fitted], language
+
+
+@kernel
+def _best_votes(starts: Array, columns: Array, rows: Array, class_starts: Array, everywhere: Array, own: Array) -> float:
+    """Sum over the rows, which are sorted by class, of the largest share that the other rows of its class have among
+    the rows with one of its features."""
+    for row in rows:
+        for at in range(starts[row], starts[row + 1]):
+            everywhere[columns[at]] += 1
+    total = 0.0
+    for label in range(len(class_starts) - 1):
+        members = rows[class_starts[label] : class_starts[label + 1]]
+        for row in members:
+            for at in range(starts[row], starts[row + 1]):
+                own[columns[at]] += 1
+        for row in members:
+            best = 0.0
+            for at in range(starts[row], starts[row + 1]):
+                best = max(best, (own[columns[at]] - 1) / everywhere[columns[at]])
+            total += best
+        for row in members:
+            for at in range(starts[row], starts[row + 1]):
+                own[columns[at]] = 0
+    return total
+
+
+def weigh_columns(parts: Sequence[Part], labels: Array, rows: Array) -> Array:
+    """A weight for each column, judged on these rows alone. The weights have unit length."""
+    if len(parts) == 1:
+        return np.ones(1, np.float32)
+    rows = rows[:: len(rows) // _MOST_ROWS_TO_JUDGE + 1]
+    rows = rows[np.argsort(labels[rows], kind="stable")]
+    class_starts = np.searchsorted(labels[rows], np.arange(labels.max() + 2))
+
+    def usefulness(part: Part) -> float:
+        counts = np.zeros((2, part.matrix.width), np.float32)
+        return float(_best_votes(part.matrix.starts, part.matrix.columns, rows, class_starts, *counts)) / len(rows)
+
+    useful = np.maximum(in_parallel(usefulness, parts), _LEAST_USEFULNESS)
+    return np.sqrt(useful / useful.sum()).astype(np.float32)  # type: ignore[no-any-return]
+
+
+@kernel
+def _append(part: tuple[Array, Array, Array], offset: int, weight: float, ends: Array, columns: Array, values: Array) -> None:
+    starts, part_columns, part_values = part
+    for row in range(len(ends)):
+        first, size, end = np.uint64(starts[row]), np.uint64(starts[row + 1] - starts[row]), np.uint64(ends[row])
+        for at in range(size):
+            columns[end + at] = part_columns[first + at] + offset
+            values[end + at] = part_values[first + at] * weight
+        ends[row] += size
+
+
+def stack(parts: Sequence[Part], weights: Array) -> Matrix:
+    """The constant feature, then the columns' features side by side."""
+    starts = np.arange(parts[0].matrix.height + 1)
+    for part in parts:
+        starts += part.matrix.starts
+    columns, values = np.empty(starts[-1], np.uint32), np.empty(starts[-1], np.float32)
+    columns[starts[:-1]], values[starts[:-1]] = 0, _CONSTANT
+    ends, width = starts[:-1] + 1, 1
+    for part, weight in zip(parts, weights, strict=True):
+        _append(part.matrix.arrays, np.uint32(width), weight, ends, columns, values)
+        width += part.matrix.width
+    return Matrix(starts, columns, values, width)
+
+
+def identities(parts: Sequence[Part]) -> Array:
+    """For each row, a key that rows with equal inputs share."""
+    keys = np.zeros(parts[0].matrix.height, np.uint64)
+    for part in parts:
+        keys = (keys ^ part.identity) * np.uint64(0x9E3779B97F4A7C15)
+        keys ^= keys >> np.uint64(32)
+    return keys

@@ -1,0 +1,40 @@
+"""What one column contributes to the matrix."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from sortwell.native import Array, Matrix
+from sortwell.native.matrix import starts_of
+
+Cells = list[str] | Array
+"""Text with "" for a missing cell, or float64 with NaN. Dates are seconds since 1970."""
+
+
+@dataclass(frozen=True)
+class Part:
+    matrix: Matrix
+    """Rows of about unit length."""
+    evidence: Array
+    """For each row, whether the cell holds something that the labelled rows held too."""
+    identity: Array
+    """For each row, a key that equal cells share."""
+    mass: Array
+    """For each row, its squared length with the features that the vocabulary lacks."""
+
+
+class Encoder(Protocol):
+    @property
+    def width(self) -> int: ...
+
+    def encode(self, cells: Cells) -> Part: ...
+
+
+def indicators(places: Array, width: int, evidence: Array, identity: Array) -> Part:
+    """Rows that each turn on a few features. `places` has a row for each, with -1 for an unknown feature."""
+    known = places >= 0
+    columns = places[known].astype(np.uint32)
+    values = np.full(len(columns), places.shape[1] ** -0.5, np.float32)
+    matrix = Matrix(starts_of(known.sum(axis=1)), columns, values, width)
+    return Part(matrix, evidence, identity, np.ones(len(places), np.float32))

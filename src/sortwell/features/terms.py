@@ -1,0 +1,108 @@
+"""The terms of a batch of texts, as 64-bit keys: stems, runs of stems, and character n-grams."""
+
+from collections.abc import Set
+from dataclasses import dataclass
+
+import numpy as np
+
+from sortwell.features.language import stems
+from sortwell.features.words import IDEOGRAPH, LETTER, SIGN, Words, cut
+from sortwell.native import Array, kernel
+from sortwell.native.hashing import hash_span, keys_of, mix, spell
+from sortwell.native.matrix import starts_of
+
+PHRASE, EDGE, COMPOUND = range(3)
+"""Sorts of runs: words in a row, a text's first or last word, and two ideographs, which often make one word."""
+
+_EDGE_KEY, _GRAM_SEED = np.uint64(2), np.uint64(3)
+
+
+@dataclass(frozen=True)
+class Terms:
+    words: Words
+    stems: Array
+    """A key for each distinct word."""
+    gram_starts: Array
+    grams: Array
+    """The character n-grams of distinct word `w` are `grams[gram_starts[w]:gram_starts[w + 1]]`."""
+    run_starts: Array
+    runs: Array
+    """The runs of text `i` are `runs[run_starts[i]:run_starts[i + 1]]`."""
+    run_sorts: Array
+    identity: Array
+    """For each text, a key that only texts with the same stems in the same order share, signs aside."""
+
+
+@kernel
+def _character_grams(codes: Array, bounds: Array, sorts: Array, every_script: bool, starts: Array, grams: Array) -> None:
+    """Each word comes with a space on both sides. It gives its 4-grams and its first and last 3-gram."""
+    count = 0
+    for word in range(len(sorts)):
+        first, end = bounds[word], bounds[word + 1]
+        letter = codes[first + 1]
+        # Thai, Hangul, katakana and their like pack words tightly or leave out spaces, so they need shorter grams.
+        packed = sorts[word] == LETTER and letter >= 0x0E00 and not 0x1E00 <= letter < 0x2000
+        if sorts[word] < IDEOGRAPH and (packed or every_script):
+            size = 3 if packed else 4
+            for at in range(first, end - size + 1):
+                grams[count] = hash_span(_GRAM_SEED, codes, at, at + size)
+                count += 1
+            last = end - size + 1
+            for at in range(first, last + 1, 1 if packed else max(last - first, 1)):
+                grams[count] = hash_span(_GRAM_SEED, codes, at, at + size - 1)
+                count += 1
+        starts[word + 1] = count
+
+
+@kernel
+def _runs(
+    starts: Array,
+    tokens: Array,
+    keys: Array,
+    sorts: Array,
+    longest: int,
+    run_starts: Array,
+    runs: Array,
+    run_sorts: Array,
+    identity: Array,
+) -> None:
+    count = 0
+    for row in range(len(identity)):
+        first, end = starts[row], starts[row + 1]
+        whole = _EDGE_KEY
+        for at in range(first, end):
+            word = tokens[at]
+            key = keys[word]
+            if sorts[word] != SIGN:
+                whole = mix(whole, key)
+            for later in range(at + 1, min(at + longest, end)):
+                key = mix(key, keys[tokens[later]])
+                compound = later == at + 1 and sorts[word] == IDEOGRAPH and sorts[tokens[later]] == IDEOGRAPH
+                runs[count], run_sorts[count] = key, COMPOUND if compound else PHRASE
+                count += 1
+        if longest > 1 and end > first:
+            runs[count], runs[count + 1] = mix(_EDGE_KEY, keys[tokens[first]]), mix(keys[tokens[end - 1]], _EDGE_KEY)
+            run_sorts[count] = run_sorts[count + 1] = EDGE
+            count += 2
+        run_starts[row + 1], identity[row] = count, whole
+
+
+def _without(words: Words, unwanted: Set[str]) -> Words:
+    keep = np.array([word not in unwanted for word in words.distinct], bool)[words.tokens]
+    return Words(starts_of(keep)[words.starts], words.tokens[keep], words.distinct, words.sorts)
+
+
+def find_terms(texts: list[str], language: str | None, stop_words: Set[str], longest_run: int, grams: bool) -> Terms:
+    words = _without(cut(texts), stop_words) if stop_words else cut(texts)
+    stem_keys = keys_of(stems(words.distinct, language))
+
+    codes, bounds = spell([f" {word} " for word in words.distinct])
+    gram_starts, gram_keys = np.zeros(len(bounds), np.int64), np.empty(2 * len(codes), np.uint64)
+    _character_grams(codes, bounds, words.sorts, grams, gram_starts, gram_keys)
+
+    most = (longest_run - 1) * len(words.tokens) + 2 * len(texts)
+    run_starts, runs, sorts = np.zeros(len(texts) + 1, np.int64), np.empty(most, np.uint64), np.empty(most, np.uint8)
+    identity = np.empty(len(texts), np.uint64)
+    _runs(words.starts, words.tokens, stem_keys, words.sorts, longest_run, run_starts, runs, sorts, identity)
+    gram_keys, runs, sorts = gram_keys[: gram_starts[-1]], runs[: run_starts[-1]], sorts[: run_starts[-1]]
+    return Terms(words, stem_keys, gram_starts, gram_keys, run_starts, runs, sorts, identity)

@@ -1,0 +1,195 @@
+"""A column of text becomes TF-IDF weights of its terms."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from sortwell.features import language as languages
+from sortwell.features.part import Cells, Part
+from sortwell.features.terms import COMPOUND, Terms, find_terms
+from sortwell.features.words import DIGIT, SIGN
+from sortwell.native import Array, Matrix, kernel
+from sortwell.native.compiling import helper
+from sortwell.native.hashing import KeyTable
+
+_LONG_TEXT = 200
+"""Above this mean length, character n-grams cost much and add nothing."""
+_IDF_POWER = 0.75
+_RUN_WEIGHTS = np.array([1.0, 0.8, 1.4], np.float32)
+"""For PHRASE, EDGE and COMPOUND."""
+
+
+class _Numbered(NamedTuple):
+    """Terms as places in a vocabulary, or -1."""
+
+    stems: Array
+    runs: Array
+    grams: Array
+
+
+@helper
+def _count(term: int, first: int, end: int, where: Array, columns: Array, values: Array) -> int:
+    """Count a term in the row that spans `first` to `end`, and give its new end. `where` may hold anything."""
+    at = first + where[term]
+    if at < end and columns[at] == term:
+        values[at] += 1
+        return end
+    where[term], columns[end], values[end] = end - first, term, 1
+    return end + 1
+
+
+@helper
+def _weigh(first: int, end: int, idf: Array, unknown: float, typical: float, columns: Array, values: Array) -> float:
+    """Turn counts into weights, and give the row's length before scaling.
+
+    Unknown terms count toward the length, so a text that is mostly new scores low. Scaling goes only half way to
+    unit length, so a text that says more has more evidence.
+    """
+    squares = np.float32(unknown)
+    for at in range(first, end):
+        values[at] = idf[columns[at]] * (np.float32(1) + np.log(values[at]) if values[at] > 1 else np.float32(1))
+        squares += values[at] * values[at]
+    length = np.sqrt(squares)
+    scale = np.float32(1) / np.sqrt(length * typical)
+    for at in range(first, end):
+        values[at] *= scale
+    return length  # type: ignore[no-any-return]
+
+
+@kernel
+def _rows(
+    text: tuple[Array, Array, Array, Array],
+    numbered: tuple[Array, Array, Array],
+    idf: Array,
+    unknown: float,
+    typical: Array,
+    where: Array,
+    matrix: tuple[Array, Array, Array],
+    lengths: Array,
+) -> None:
+    """Each row gets its stems and runs, then its character n-grams. The two groups are scaled apart."""
+    token_starts, tokens, run_starts, gram_starts = text
+    stems, runs, grams = numbered
+    starts, columns, values = matrix
+    end = 0
+    for row in range(len(lengths)):
+        first, missing = end, 0
+        for at in range(token_starts[row], token_starts[row + 1]):
+            if stems[tokens[at]] >= 0:
+                end = _count(stems[tokens[at]], first, end, where, columns, values)
+            else:
+                missing += 1
+        for at in range(run_starts[row], run_starts[row + 1]):
+            if runs[at] >= 0:
+                end = _count(runs[at], first, end, where, columns, values)
+            else:
+                missing += 1
+        lengths[row, 0] = _weigh(first, end, idf, missing * unknown * unknown, typical[0], columns, values)
+        first, missing = end, 0
+        for at in range(token_starts[row], token_starts[row + 1]):
+            for gram in range(gram_starts[tokens[at]], gram_starts[tokens[at] + 1]):
+                if grams[gram] >= 0:
+                    end = _count(grams[gram], first, end, where, columns, values)
+                else:
+                    missing += 1
+        lengths[row, 1] = _weigh(first, end, idf, missing * unknown * unknown, typical[1], columns, values)
+        starts[row + 1] = end
+
+
+def _tf_idf(terms: Terms, numbered: _Numbered, idf: Array, unknown: float, typical: Array) -> tuple[Matrix, Array]:
+    """The matrix, and for each row the lengths of its two groups before scaling."""
+    words = terms.words
+    most = len(words.tokens) + len(terms.runs) + int(np.diff(terms.gram_starts).take(words.tokens).sum())
+    starts, columns, values = np.zeros(len(words.starts), np.int64), np.empty(most, np.uint32), np.empty(most, "f4")
+    lengths, where = np.empty((len(starts) - 1, 2), np.float32), np.empty(len(idf), np.uint32)
+    text = words.starts, words.tokens, terms.run_starts, terms.gram_starts
+    _rows(text, tuple(numbered), idf, unknown, typical, where, (starts, columns, values), lengths)
+    return Matrix(starts, columns[: starts[-1]], values[: starts[-1]], len(idf)), lengths
+
+
+def _sums(values: Array, starts: Array) -> Array:
+    totals = np.zeros(len(values) + 1, np.int32)
+    np.add.accumulate(values, dtype=np.int32, out=totals[1:])
+    ends = totals.take(starts)
+    return ends[1:] - ends[:-1]  # type: ignore[no-any-return]
+
+
+@dataclass(frozen=True)
+class TextEncoder:
+    stemmer: str | None
+    stop_words: list[str]
+    longest_run: int
+    grams: bool
+    digits_tell: bool
+    """Whether a known number is evidence, as it is where the texts are mostly codes."""
+    keys: Array
+    idf: Array
+    unknown_idf: float
+    typical: Array
+    """The usual length of a row's two groups of terms, times the count of groups that are in use."""
+
+    def __post_init__(self) -> None:
+        if self.idf.shape != self.keys.shape or self.typical.shape != (2,) or self.longest_run < 1:
+            raise ValueError("The parts of a vocabulary do not fit together.")
+
+    @classmethod
+    def fit(cls, texts: list[str], language: str, stop_words: bool, longest_run: int) -> tuple["TextEncoder", Part]:
+        stemmer = language if languages.has_stemmer(language) else None
+        stops = languages.stop_words(language) if stop_words else []
+        grams = sum(map(len, texts)) < _LONG_TEXT * (len(texts) - texts.count(""))
+        terms = find_terms(texts, stemmer, frozenset(stops), longest_run, grams)
+        table = KeyTable()
+        found = _Numbered(*(table.number(keys, grow=True) for keys in (terms.stems, terms.runs, terms.grams)))
+        ones = np.ones(table.count, np.float32)
+        rows_with = _tf_idf(terms, found, ones, 1.0, np.ones(2, np.float32))[0].column_sizes()
+
+        # A word that was seen once may come again. A phrase or an n-gram that was seen once adds nothing to it.
+        least, weight = np.full(table.count, 2), ones
+        least[found.stems] = least[found.runs[terms.run_sorts == COMPOUND]] = 1
+        weight[found.runs] = _RUN_WEIGHTS[terms.run_sorts]
+        keep = rows_with >= least
+        idf = (weight * _idf(rows_with, len(texts)))[keep].astype(np.float32)
+        renumber = np.where(keep, np.cumsum(keep) - 1, -1).astype(np.int32)
+        kept = _Numbered(*(renumber.take(places) for places in found))
+
+        unknown = float(_idf(np.array(1), len(texts)))
+        lengths = _tf_idf(terms, kept, idf, unknown, np.ones(2, np.float32))[1]
+        used = (lengths > 0).sum(axis=0)
+        typical = np.maximum(lengths.sum(axis=0, dtype=float) / np.maximum(used, 1), 1) * max(used.sum(), 1)
+        typical = (typical / max(used[0], 1)).astype(np.float32)
+        worded = _sums(np.isin(terms.words.sorts, (DIGIT, SIGN), invert=True)[terms.words.tokens], terms.words.starts)
+        digits_tell = bool(np.count_nonzero(worded) < used[0] / 2)
+        encoder = cls(stemmer, stops, longest_run, grams, digits_tell, table.keys[keep], idf, unknown, typical)
+        return encoder, encoder._part(terms, kept)
+
+    @property
+    def width(self) -> int:
+        return len(self.keys)
+
+    @cached_property
+    def _table(self) -> KeyTable:
+        return KeyTable(self.keys)
+
+    @cached_property
+    def _stops(self) -> frozenset[str]:
+        return frozenset(self.stop_words)
+
+    def encode(self, cells: Cells) -> Part:
+        assert isinstance(cells, list)
+        terms = find_terms(cells, self.stemmer, self._stops, self.longest_run, self.grams)
+        return self._part(terms, _Numbered(*map(self._table.number, (terms.stems, terms.runs, terms.grams))))
+
+    def _part(self, terms: Terms, numbered: _Numbered) -> Part:
+        matrix, lengths = _tf_idf(terms, numbered, self.idf, self.unknown_idf, self.typical)
+        words = terms.words
+        # A misspelt word is known if most of its n-grams are.
+        known = (numbered.stems >= 0) | (2 * _sums(numbered.grams >= 0, terms.gram_starts) > np.diff(terms.gram_starts))
+        tells = known & (words.sorts != SIGN) & ((words.sorts != DIGIT) | self.digits_tell)
+        evidence = _sums(tells.take(words.tokens), words.starts) > 0
+        return Part(matrix, evidence, terms.identity, lengths[:, 0] / self.typical[0] + lengths[:, 1] / self.typical[1])
+
+
+def _idf(rows_with: Array, rows: int) -> Array:
+    return (np.log((1 + rows) / (1 + rows_with)) + 1) ** _IDF_POWER  # type: ignore[no-any-return]

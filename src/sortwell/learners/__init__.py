@@ -1,0 +1,1 @@
+"""A matrix becomes a score for each class."""

@@ -1,0 +1,98 @@
+"""The linear learner: one classifier for each class, trained in blocks of sixteen on threads."""
+
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from sortwell.learners.descent import resume, squared_lengths, sweep
+from sortwell.learners.weights import LinearWeights, Triples, take_block
+from sortwell.native import Array, Matrix, in_parallel
+from sortwell.native.lanes import LANES, aligned_zeros
+
+Loss = Literal["svm", "logistic"]
+Duals = list[tuple[Array, Array]]
+"""For each block of classes, the rows that shaped it and their signed duals. A later fit can start from them."""
+
+_RUN = 16
+"""A pass over all rows takes them in runs of this many neighbours, which memory serves far faster than single rows."""
+_FULL_PASS_EVERY = 5
+
+
+@dataclass(frozen=True)
+class Linear:
+    """How to fit. The figures of `for_loss` were chosen on splits of the training parts of public tables."""
+
+    loss: Loss
+    cost: float
+    against: float
+    """The cost of a row of another class, as a share of `cost`. Rare classes would drown at 1."""
+    offset: float
+    """Where every score starts. Low enough that most rows of other classes never need an update."""
+    push: float
+    """The score above which a row of another class is pushed down. The exact solution has -1, or no limit."""
+    passes: int
+    damping: float
+    """The share of a full step that the last pass takes, which stills the noise of the passes before it."""
+    least_weight: float
+    seed: int = 0
+
+    @classmethod
+    def for_loss(cls, loss: Loss) -> "Linear":
+        if loss == "svm":
+            return cls(loss, 1.8, against=0.4, offset=-1.3, push=-0.85, passes=4, damping=0.6, least_weight=0.02)
+        return cls(loss, 30.0, against=0.4, offset=-6.0, push=-4.5, passes=4, damping=0.6, least_weight=0.06)
+
+    def fit(
+        self,
+        matrix: Matrix,
+        labels: Array,
+        classes: int,
+        rows: Array,
+        row_weights: Array | None = None,
+        start: Sequence[Duals] = (),
+        advance: Callable[[float], None] = lambda share: None,
+    ) -> tuple[LinearWeights, Duals]:
+        """Learn from these rows of the matrix, starting from the mean of some earlier fits of it."""
+        costs = np.full(matrix.height, self.cost) if row_weights is None else self.cost * row_weights.astype(float)
+        rows = rows[costs[rows] > 0]
+        squares = np.zeros(matrix.height)
+        squared_lengths(matrix.starts, matrix.values, squares)
+        examples = labels.astype(np.int64), costs, squares
+        rule = self.loss == "logistic", self.offset, self.against, self.push, self.push + 0.06 * self.push
+        runs = np.random.default_rng(self.seed).permutation(len(rows) // _RUN + 1)[:, None] * _RUN + np.arange(_RUN)
+        everyone = rows[runs[runs < len(rows)]]
+        by_block = rows[np.argsort(labels[rows] // LANES, kind="stable")]
+        members = np.split(by_block, np.searchsorted(labels[by_block] // LANES, np.arange(1, -(-classes // LANES))))
+        buffers = threading.local()
+
+        def fit_block(block: int) -> tuple[Triples, tuple[Array, Array]]:
+            if not hasattr(buffers, "state"):
+                used = np.zeros(matrix.width, bool)
+                buffers.state = aligned_zeros(matrix.width), aligned_zeros(matrix.height), used, aligned_zeros(2)
+            weights, duals, used, _ = buffers.state
+
+            def visit(some: Array, turn: int, shuffle: bool, damping: float = 1.0) -> Array:
+                seed = np.uint64(shuffle * (1 + hash((self.seed, block, turn)) % 2**63))
+                return some[: sweep(matrix.arrays, examples, rule, block * LANES, some, seed, damping, buffers.state)]
+
+            if start:
+                for earlier in start:
+                    duals[earlier[block][0]] += earlier[block][1] / len(start)
+                resume(matrix.arrays, np.unique(np.concatenate([fit[block][0] for fit in start])), duals, weights, used)
+            # With its own rows learnt first, one pass over all rows finds those that a block can mistake for them.
+            live = visit(members[block], 0, shuffle=True)
+            for turn in range(self.passes):
+                full = turn % _FULL_PASS_EVERY == 0
+                damping = self.damping if 0 < turn == self.passes - 1 else 1.0
+                live = visit(everyone.copy() if full else live, turn + 1, not full, damping)
+            found = live.copy(), duals[live]
+            duals[live] = 0
+            advance(1 / len(members))
+            return take_block(weights, used, block * LANES, classes, self.least_weight), found
+
+        blocks = in_parallel(fit_block, range(len(members)))
+        model = LinearWeights.join([block for block, _ in blocks], matrix.width, classes, self.offset)
+        return model, [duals for _, duals in blocks]

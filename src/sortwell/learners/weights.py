@@ -1,0 +1,151 @@
+"""A linear model's weights, kept sparse, and the scores that they give."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
+
+from sortwell.native import Array, Matrix, kernel
+from sortwell.native.lanes import LANES, above, aligned_zeros, load, multiply_add, spread, store
+from sortwell.native.matrix import starts_of
+
+_DENSE_FROM = 1 / 12
+"""A feature that has weights for this share of the classes is quicker to add as whole vectors."""
+_GROUP = 4 * LANES
+
+Triples = tuple[Array, Array, Array]
+"""Features, classes and weights."""
+
+
+@kernel
+def _take(features: Array, weights: Array, first_class: int, classes: int, least: float, out: Triples) -> int:
+    """Move the weights that are not tiny to `out`, and leave zeros."""
+    count, real = 0, (1 << min(classes - first_class, LANES)) - 1
+    for feature in features:
+        vector = load(weights, feature * LANES)
+        lanes = (above(vector, least) | above(-least, vector)) & real
+        while lanes:
+            lane = trailing_zeros(lanes)
+            lanes &= lanes - 1
+            out[0][count], out[1][count], out[2][count] = feature, first_class + lane, weights[feature, lane]
+            count += 1
+        store(weights, feature * LANES, spread(0))
+    return count
+
+
+def take_block(weights: Array, used: Array, first_class: int, classes: int, least: float) -> Triples:
+    """One block's weights. Its buffers come back clean for the next block."""
+    features = np.flatnonzero(used)
+    used[:] = False
+    most = len(features) * LANES
+    out = np.empty(most, np.uint32), np.empty(most, np.uint32), np.empty(most, np.float32)
+    count = _take(features, weights, first_class, classes, least, out)
+    return out[0][:count].copy(), out[1][:count].copy(), out[2][:count].copy()
+
+
+@kernel
+def _file(block: Triples, ends: Array, classes: Array, values: Array) -> None:
+    for at in range(len(block[0])):
+        end = ends[block[0][at]]
+        classes[end], values[end] = block[1][at], block[2][at]
+        ends[block[0][at]] = end + 1
+
+
+@kernel
+def _spread_out(weights: tuple[Array, Array, Array], features: Array, dense: Array) -> None:
+    starts, classes, values = weights
+    for place in range(len(features)):
+        for at in range(starts[features[place]], starts[features[place] + 1]):
+            dense[place, classes[at]] = values[at]
+
+
+@kernel
+def _score(
+    matrix: tuple[Array, Array, Array],
+    rows: Array,
+    sparse: tuple[Array, Array, Array],
+    places: Array,
+    dense: Array,
+    offset: float,
+    scratch: tuple[Array, Array],
+    scores: Array,
+) -> None:
+    starts, columns, values = matrix
+    weight_starts, classes, weights = sparse
+    common, rare = scratch
+    width = scores.shape[1]
+    for out in range(len(rows)):
+        n_common = n_rare = np.uint64(0)
+        for at in range(np.uint64(starts[rows[out]]), np.uint64(starts[rows[out] + 1])):
+            common[n_common] = rare[n_rare] = at
+            n_common += np.uint64(places[columns[at]] > 0)
+            n_rare += np.uint64(places[columns[at]] == 0)
+        lane = 0
+        while lane + _GROUP <= width:
+            a = b = c = d = spread(offset)
+            for at in common[:n_common]:
+                value, start = values[at], places[columns[at]] * width + lane
+                a = multiply_add(value, load(dense, start), a)
+                b = multiply_add(value, load(dense, start + LANES), b)
+                c = multiply_add(value, load(dense, start + 2 * LANES), c)
+                d = multiply_add(value, load(dense, start + 3 * LANES), d)
+            start = out * width + lane
+            store(scores, start, a)
+            store(scores, start + LANES, b)
+            store(scores, start + 2 * LANES, c)
+            store(scores, start + 3 * LANES, d)
+            lane += _GROUP
+        while lane < width:
+            a = spread(offset)
+            for at in common[:n_common]:
+                a = multiply_add(values[at], load(dense, places[columns[at]] * width + lane), a)
+            store(scores, out * width + lane, a)
+            lane += LANES
+        for at in rare[:n_rare]:
+            value, feature = values[at], np.uint64(columns[at])
+            for each in range(np.uint64(weight_starts[feature]), np.uint64(weight_starts[feature + np.uint64(1)])):
+                scores[out, classes[each]] += value * weights[each]
+
+
+@dataclass(frozen=True)
+class LinearWeights:
+    weights: Matrix
+    """A row for each feature, and a column for each class."""
+    offset: float
+
+    def __post_init__(self) -> None:
+        self.weights.check()
+
+    @classmethod
+    def join(cls, blocks: Sequence[Triples], features: int, classes: int, offset: float) -> "LinearWeights":
+        sizes = np.zeros(features, np.int64)
+        for block in blocks:
+            np.add.at(sizes, block[0], 1)
+        starts = starts_of(sizes)
+        ends, columns, values = starts[:-1].copy(), np.empty(starts[-1], np.uint32), np.empty(starts[-1], np.float32)
+        for block in blocks:
+            _file(block, ends, columns, values)
+        return cls(Matrix(starts, columns, values, classes), offset)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.weights.height, self.weights.width
+
+    @cached_property
+    def _dense(self) -> tuple[Array, Array]:
+        """Each feature's row among the dense ones, from 1, and those rows."""
+        width = -(-self.weights.width // LANES) * LANES
+        features = np.flatnonzero(np.diff(self.weights.starts) >= _DENSE_FROM * width)
+        places, dense = np.zeros(self.weights.height, np.uint32), aligned_zeros(len(features) + 1, width)
+        places[features] = np.arange(1, len(features) + 1)
+        _spread_out(self.weights.arrays, features, dense[1:])
+        return places, dense
+
+    def scores(self, matrix: Matrix, rows: Array) -> Array:
+        places, dense = self._dense
+        scores, longest = np.empty((len(rows), dense.shape[1]), np.float32), min(matrix.width, len(matrix.values)) + 1
+        scratch = np.empty(longest, np.uint64), np.empty(longest, np.uint64)
+        _score(matrix.arrays, rows, self.weights.arrays, places, dense, self.offset, scratch, scores)
+        return scores
