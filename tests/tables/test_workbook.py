@@ -11,8 +11,9 @@ from hypothesis import strategies as st
 from openpyxl.utils.escape import unescape
 
 from sortwell.errors import TableError
+from sortwell.options import ReadOptions
 from sortwell.tables import workbook
-from sortwell.tables.table import Edit, ReadOptions
+from sortwell.tables.table import Edit
 from sortwell.tables.values import Converter
 from sortwell.tables.workbook import Workbook
 

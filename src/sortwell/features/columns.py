@@ -12,20 +12,13 @@ from sortwell.features.categories import CategoryEncoder
 from sortwell.features.part import Cells, Encoder, Part
 from sortwell.features.text import TextEncoder
 from sortwell.native import Array, Matrix, in_parallel, kernel
+from sortwell.options import Settings
 from sortwell.tables import Kind
 
 _CONSTANT = np.float32(0.2)
 """Feature 0 of every row, through which a class learns how common it is. A small value keeps that from dominating."""
 _MOST_ROWS_TO_JUDGE = 50_000
 _LEAST_USEFULNESS = 0.01
-
-
-@dataclass(frozen=True)
-class FeatureOptions:
-    language: str | None
-    stop_words: bool
-    ngrams: int
-    bucket_width: Mapping[str, float]
 
 
 @dataclass(frozen=True)
@@ -45,7 +38,7 @@ def cells_of(column: pl.Series) -> Cells:
 
 
 def fit_columns(
-    cells: Mapping[str, Cells], kinds: Mapping[str, Kind], options: FeatureOptions
+    cells: Mapping[str, Cells], kinds: Mapping[str, Kind], options: Settings
 ) -> tuple[list[Column], list[Part], str | None]:
     """Each column's encoder and features, by name so that the table's own order changes nothing; and the language."""
     texts = [column for name, column in cells.items() if kinds[name] == "text" and isinstance(column, list)]
@@ -70,7 +63,9 @@ def fit_columns(
 
 
 @kernel
-def _best_votes(starts: Array, columns: Array, rows: Array, class_starts: Array, everywhere: Array, own: Array) -> float:
+def _best_votes(
+    starts: Array, columns: Array, rows: Array, class_starts: Array, everywhere: Array, own: Array
+) -> float:
     """Sum over the rows, which are sorted by class, of the largest share that the other rows of its class have among
     the rows with one of its features."""
     for row in rows:
@@ -110,7 +105,9 @@ def weigh_columns(parts: Sequence[Part], labels: Array, rows: Array) -> Array:
 
 
 @kernel
-def _append(part: tuple[Array, Array, Array], offset: int, weight: float, ends: Array, columns: Array, values: Array) -> None:
+def _append(
+    part: tuple[Array, Array, Array], offset: int, weight: float, ends: Array, columns: Array, values: Array
+) -> None:
     starts, part_columns, part_values = part
     for row in range(len(ends)):
         first, size, end = np.uint64(starts[row]), np.uint64(starts[row + 1] - starts[row]), np.uint64(ends[row])

@@ -20,8 +20,6 @@ class Part:
     """For each row, whether the cell holds something that the labelled rows held too."""
     identity: Array
     """For each row, a key that equal cells share."""
-    mass: Array
-    """For each row, its squared length with the features that the vocabulary lacks."""
 
 
 class Encoder(Protocol):
@@ -37,4 +35,4 @@ def indicators(places: Array, width: int, evidence: Array, identity: Array) -> P
     columns = places[known].astype(np.uint32)
     values = np.full(len(columns), places.shape[1] ** -0.5, np.float32)
     matrix = Matrix(starts_of(known.sum(axis=1)), columns, values, width)
-    return Part(matrix, evidence, identity, np.ones(len(places), np.float32))
+    return Part(matrix, evidence, identity)

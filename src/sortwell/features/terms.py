@@ -34,7 +34,9 @@ class Terms:
 
 
 @kernel
-def _character_grams(codes: Array, bounds: Array, sorts: Array, every_script: bool, starts: Array, grams: Array) -> None:
+def _character_grams(
+    codes: Array, bounds: Array, sorts: Array, every_script: bool, starts: Array, grams: Array
+) -> None:
     """Each word comes with a space on both sides. It gives its 4-grams and its first and last 3-gram."""
     count = 0
     for word in range(len(sorts)):

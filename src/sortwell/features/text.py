@@ -17,6 +17,8 @@ from sortwell.native.hashing import KeyTable
 _LONG_TEXT = 200
 """Above this mean length, character n-grams cost much and add nothing."""
 _IDF_POWER = 0.75
+_RARE = 4
+"""Terms in up to this many rows weigh the same, so a held-out row's own count hardly changes its weights."""
 _RUN_WEIGHTS = np.array([1.0, 0.8, 1.4], np.float32)
 """For PHRASE, EDGE and COMPOUND."""
 
@@ -182,14 +184,14 @@ class TextEncoder:
         return self._part(terms, _Numbered(*map(self._table.number, (terms.stems, terms.runs, terms.grams))))
 
     def _part(self, terms: Terms, numbered: _Numbered) -> Part:
-        matrix, lengths = _tf_idf(terms, numbered, self.idf, self.unknown_idf, self.typical)
+        matrix = _tf_idf(terms, numbered, self.idf, self.unknown_idf, self.typical)[0]
         words = terms.words
         # A misspelt word is known if most of its n-grams are.
         known = (numbered.stems >= 0) | (2 * _sums(numbered.grams >= 0, terms.gram_starts) > np.diff(terms.gram_starts))
         tells = known & (words.sorts != SIGN) & ((words.sorts != DIGIT) | self.digits_tell)
         evidence = _sums(tells.take(words.tokens), words.starts) > 0
-        return Part(matrix, evidence, terms.identity, lengths[:, 0] / self.typical[0] + lengths[:, 1] / self.typical[1])
+        return Part(matrix, evidence, terms.identity)
 
 
 def _idf(rows_with: Array, rows: int) -> Array:
-    return (np.log((1 + rows) / (1 + rows_with)) + 1) ** _IDF_POWER  # type: ignore[no-any-return]
+    return (np.log((_RARE + rows) / np.maximum(rows_with, _RARE)) + 1) ** _IDF_POWER  # type: ignore[no-any-return]

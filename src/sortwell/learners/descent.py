@@ -32,7 +32,9 @@ def _logistic_dual(margin: float, dual: float, curvature: float, cost: float) ->
 
 
 @helper
-def _add(columns: Array, values: Array, first: np.uint64, end: np.uint64, steps: Array, weights: Array, used: Array) -> None:
+def _add(
+    columns: Array, values: Array, first: np.uint64, end: np.uint64, steps: Array, weights: Array, used: Array
+) -> None:
     step = load(steps, 0)
     for at in range(first, end):
         place = np.uint64(columns[at]) * np.uint64(LANES)

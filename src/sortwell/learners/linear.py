@@ -1,7 +1,7 @@
 """The linear learner: one classifier for each class, trained in blocks of sixteen on threads."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -11,6 +11,7 @@ from sortwell.learners.descent import resume, squared_lengths, sweep
 from sortwell.learners.weights import LinearWeights, Triples, take_block
 from sortwell.native import Array, Matrix, in_parallel
 from sortwell.native.lanes import LANES, aligned_zeros
+from sortwell.progress import Advance, unheard
 
 Loss = Literal["svm", "logistic"]
 Duals = list[tuple[Array, Array]]
@@ -53,7 +54,7 @@ class Linear:
         rows: Array,
         row_weights: Array | None = None,
         start: Sequence[Duals] = (),
-        advance: Callable[[float], None] = lambda share: None,
+        advance: Advance = unheard,
     ) -> tuple[LinearWeights, Duals]:
         """Learn from these rows of the matrix, starting from the mean of some earlier fits of it."""
         costs = np.full(matrix.height, self.cost) if row_weights is None else self.cost * row_weights.astype(float)

@@ -51,7 +51,9 @@ def _operation(result: Any, emit: Callable[..., Any], *given: Any) -> Any:
 
 def _llvm(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
     signature = ir.FunctionType(result, [argument.type for argument in arguments])
-    return builder.call(cgutils.get_or_insert_function(builder.module, signature, f"llvm.{name}.v{LANES}f32"), arguments)
+    return builder.call(
+        cgutils.get_or_insert_function(builder.module, signature, f"llvm.{name}.v{LANES}f32"), arguments
+    )
 
 
 def _typed(definition: Callable[..., Any]) -> Callable[..., Any]:

@@ -1,10 +1,11 @@
 """A source becomes a Polars frame, and back."""
 
+from sortwell.options import ReadOptions
 from sortwell.tables.edits import apply_edit
 from sortwell.tables.kinds import infer_kinds
 from sortwell.tables.opening import open_table
 from sortwell.tables.saving import check_output, save
-from sortwell.tables.table import Edit, Editor, ReadOptions, Table
+from sortwell.tables.table import Edit, Editor, Table
 from sortwell.tables.values import Converter, Kind, as_text
 
 __all__ = [

@@ -8,13 +8,14 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from sortwell.errors import TableError
+from sortwell.options import ReadOptions
 from sortwell.storage import Address
 from sortwell.tables import numbers
 from sortwell.tables.delimited_edits import Layout, edit_header, edit_records
 from sortwell.tables.dialect import Dialect, detect_separator, parse_separator
 from sortwell.tables.formats import format_of
 from sortwell.tables.header import ROWS_TO_SEE, find_header, name_columns
-from sortwell.tables.table import Editor, ReadOptions
+from sortwell.tables.table import Editor
 from sortwell.tables.text_file import TextFile
 
 BLOCK = 1 << 21

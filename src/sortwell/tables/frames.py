@@ -1,15 +1,17 @@
 """Polars and pandas frames that are already in memory."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Any, BinaryIO
 
 import polars as pl
 
 from sortwell.errors import TableError
+from sortwell.options import ReadOptions
 from sortwell.tables.edits import apply_edit
 from sortwell.tables.header import name_columns
 from sortwell.tables.parquet import BATCH_ROWS, write_parquet
-from sortwell.tables.table import Editor, ReadOptions, Table
+from sortwell.tables.table import Editor, Table
 from sortwell.tables.values import as_text, cell_text
 
 
@@ -43,6 +45,27 @@ class Frame(Table):
     def rewrite(self, file: BinaryIO, editor: Editor, drop: Sequence[str] = ()) -> None:
         """Writes Parquet, the one format that holds every type that a frame may have."""
         write_parquet(file, (apply_edit(batch, editor(batch), drop) for batch in self.batches()))
+
+
+def from_records(records: dict[Any, Any] | list[Any]) -> pl.DataFrame:
+    """One row, a list of rows, or a dict of columns. A column whose values differ in type becomes text."""
+    if isinstance(records, dict) and records and all(isinstance(cells, list) for cells in records.values()):
+        columns = records
+    else:
+        rows = [records] if isinstance(records, dict) else records
+        if not all(isinstance(row, dict) for row in rows):
+            raise TableError("A list of rows must hold dicts, each from column names to values.")
+        columns = {name: [row.get(name) for row in rows] for name in {name: None for row in rows for name in row}}
+    if len(set(map(len, columns.values()))) > 1:
+        raise TableError("The columns of a table must have the same length.")
+    return pl.DataFrame([_from_values(str(name), cells) for name, cells in columns.items()])
+
+
+def _from_values(name: str, cells: list[Any]) -> pl.Series:
+    if len(set(map(type, cells)) - {type(None)}) == 1:
+        with suppress(TypeError, OverflowError):
+            return pl.Series(name, cells)
+    return pl.Series(name, [cell_text(cell) for cell in cells], pl.String)
 
 
 def _from_pandas(column: Any) -> pl.Series:

@@ -9,9 +9,10 @@ from typing import Any
 import polars as pl
 
 from sortwell.errors import TableError
+from sortwell.options import ReadOptions
 from sortwell.storage import Address
 from sortwell.tables.header import name_columns
-from sortwell.tables.table import Edit, Editor, ReadOptions
+from sortwell.tables.table import Edit, Editor
 from sortwell.tables.text_file import TextFile
 from sortwell.tables.values import cell_text
 

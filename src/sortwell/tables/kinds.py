@@ -6,8 +6,8 @@ from functools import lru_cache
 
 import polars as pl
 
+from sortwell.options import ReadOptions
 from sortwell.tables import dates, numbers
-from sortwell.tables.table import ReadOptions
 from sortwell.tables.values import Kind, as_text
 
 __all__ = ["Kind", "infer_kinds"]

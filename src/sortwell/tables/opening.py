@@ -6,23 +6,26 @@ import sys
 import polars as pl
 
 from sortwell.errors import TableError
+from sortwell.options import ReadOptions
 from sortwell.tables.delimited import Delimited
 from sortwell.tables.formats import format_of
-from sortwell.tables.frames import Frame
+from sortwell.tables.frames import Frame, from_records
 from sortwell.tables.json_lines import JsonLines
 from sortwell.tables.parquet import Parquet
-from sortwell.tables.table import ReadOptions, Table
+from sortwell.tables.table import Table
 
 _DEFAULTS = ReadOptions()
 
 
 def open_table(source: object, options: ReadOptions = _DEFAULTS, wanted: str | None = None) -> Table:
-    """Open a file by its extension, or wrap a Polars or pandas frame. A table is returned as it is.
+    """Open a file by its extension, or wrap a frame, a list of dicts or one dict. A table is returned as it is.
 
     `wanted` is a column that the caller needs. It picks the sheet of a workbook that has several.
     """
     if isinstance(source, Table):
         return source
+    if isinstance(source, dict | list):
+        source = from_records(source)
     if isinstance(source, pl.LazyFrame):
         source = source.collect()
     # Whoever holds a pandas frame has imported pandas, and nobody else should wait for it.

@@ -12,9 +12,10 @@ import polars as pl
 
 from sortwell import storage
 from sortwell.errors import TableError
+from sortwell.options import ReadOptions
 from sortwell.tables.edits import apply_edit, is_blank, misfit
 from sortwell.tables.header import name_columns
-from sortwell.tables.table import Editor, ReadOptions, Table
+from sortwell.tables.table import Editor, Table
 
 BATCH_ROWS = 50_000
 

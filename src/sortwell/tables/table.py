@@ -3,24 +3,12 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import BinaryIO, Literal
+from typing import BinaryIO
 
 import polars as pl
 
 from sortwell.errors import ColumnError, choices
-
-
-@dataclass(frozen=True)
-class ReadOptions:
-    """What the user may say about a file, where the guess is wrong or the file is ambiguous."""
-
-    sheet: str | None = None
-    encoding: str | None = None
-    separator: str | None = None
-    header_row: int | None = None
-    """The line that holds the column names, from 1."""
-    decimal: Literal[".", ","] | None = None
-    date_order: Literal["dmy", "mdy", "ymd"] | None = None
+from sortwell.options import ReadOptions
 
 
 @dataclass(frozen=True)

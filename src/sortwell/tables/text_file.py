@@ -11,7 +11,8 @@ from typing import BinaryIO, TextIO, cast
 
 from sortwell import storage
 from sortwell.errors import TableError
-from sortwell.tables.table import Editor, ReadOptions, Table
+from sortwell.options import ReadOptions
+from sortwell.tables.table import Editor, Table
 
 _ENCODINGS = (
     *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),

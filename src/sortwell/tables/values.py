@@ -8,8 +8,8 @@ from typing import Any, Literal
 import polars as pl
 
 from sortwell.errors import TableError
+from sortwell.options import ReadOptions
 from sortwell.tables import dates, numbers
-from sortwell.tables.table import ReadOptions
 
 Kind = Literal["text", "category", "number", "date", "key", "empty"]
 

@@ -13,8 +13,9 @@ import polars as pl
 
 from sortwell import storage
 from sortwell.errors import SortwellError, TableError, choices
+from sortwell.options import ReadOptions
 from sortwell.tables.header import ROWS_TO_SEE, find_header, name_columns
-from sortwell.tables.table import Editor, ReadOptions, Table
+from sortwell.tables.table import Editor, Table
 from sortwell.tables.workbook_grid import Grid
 from sortwell.tables.workbook_margins import ends_with_totals, starts_with_units
 from sortwell.tables.workbook_package import Package, SheetEntry

@@ -1,0 +1,1 @@
+"""Deciding which empty cells to fill, filling them, and taking fills back."""

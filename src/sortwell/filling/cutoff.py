@@ -1,0 +1,124 @@
+"""The confidence from which a row is filled.
+
+Held-out rows give a one-sided 95% bound on the precision above every confidence. The rows to fill are often harder:
+they hold new kinds of things, or classes that nobody has labelled yet. Such rows score much as the held-out rows that
+the model got wrong, so the scores of the rows to fill show how many times more mistakes to expect, without any label.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import betaincinv
+
+from sortwell.model.model import Record, Suggestions
+from sortwell.native import Array
+
+_RISK = 0.05
+_BINS = 12
+_FACTORS = np.exp(np.arange(-5, 51) / 10)
+"""How many times more mistakes than on held-out rows."""
+_GAINS = np.linspace(0.85, 1.2, 36)
+"""The final model learnt from more rows than the held-out ones did, so it scores a little higher on the same rows."""
+_USUAL_GAIN, _GAIN_SPREAD = 1.015, 0.015
+_FACTOR_PULL = 3.0
+_ALIKE_ODDS = 1.5
+"""The prior's extra log-odds that the rows to fill are no harder. Without it, noise alone would cost fills."""
+_WEAKEST = 0.9
+_MOST_SAMPLED = 50_000
+
+
+def rows_needed(precision: float) -> int:
+    """The fewest held-out rows that can show this precision, when all are right."""
+    return math.ceil(math.log(_RISK) / math.log(precision))
+
+
+class Sample:
+    """The strengths of the distinct new rows to fill, or of a fair share of them. Memory stays bounded."""
+
+    def __init__(self) -> None:
+        self.identities, self.strengths = np.empty(0, np.uint64), np.empty(0)
+
+    def add(self, suggestions: Suggestions) -> None:
+        new = suggestions.evidence & ~suggestions.repeat
+        keys, first = np.unique(np.append(self.identities, suggestions.identity[new]), return_index=True)
+        self.identities = keys[:_MOST_SAMPLED]
+        self.strengths = np.append(self.strengths, suggestions.strength[new])[first[:_MOST_SAMPLED]]
+
+
+def mistake_factor(held_out: Array, right: Array, to_fill: Array) -> float:
+    """The posterior mean of how many times the odds of a mistake rise, from the strengths of both sets of rows.
+
+    With few rows to fill the prior decides, and it leans toward more mistakes.
+    """
+    if right.all() or not right.any() or not len(to_fill):
+        return 1.0
+    edges = np.unique(np.quantile(np.append(held_out, to_fill), np.arange(1, _BINS) / _BINS))
+
+    def counts(strengths: Array, gains: Array) -> Array:
+        below = np.sort(strengths).searchsorted(edges / gains[:, None])
+        return np.diff(below, prepend=0, append=len(strengths))
+
+    rights, wrongs = counts(held_out[right], _GAINS) + 0.5, counts(held_out[~right], np.ones(1)) + 0.1
+    expected = rights[:, None] + _FACTORS[:, None] * wrongs
+    expected /= expected.sum(axis=2, keepdims=True)
+    # The held-out counts are noisy too, so many rows to fill say no more than the held-out rows can.
+    seen = counts(to_fill, np.ones(1)) * len(held_out) / (len(held_out) + len(to_fill))
+    belief = (seen * np.log(expected)).sum(axis=2) - np.abs(_GAINS[:, None] - _USUAL_GAIN) / _GAIN_SPREAD
+    belief += _ALIKE_ODDS * (_FACTORS <= 1) - _FACTOR_PULL * np.abs(np.log(_FACTORS))
+    weights = np.exp(belief - belief.max()).sum(axis=0)
+    return max(float(np.average(_FACTORS, weights=weights)), 1.0)
+
+
+@dataclass(frozen=True)
+class Threshold:
+    confidence: float = math.inf
+    strength: float = -math.inf
+    """Rows weaker than any that were right when held out are not filled, however clear their best class is."""
+    precision: float = 0.0
+    """The estimate for the rows that pass."""
+
+    @classmethod
+    def find(cls, record: Record, rows: Array, wanted: float, factor: float = 1.0) -> "Threshold":
+        """The lowest confidence whose bound holds, with `factor` times the odds of a mistake."""
+        # A row that is more likely wrong than right is never worth its place in the average.
+        rows = np.flatnonzero(rows & (record.confidence >= wanted / 2))
+        rows = rows[np.argsort(-record.confidence[rows], kind="stable")]
+        confidence, right = record.confidence[rows], record.right[rows]
+        hits, count = np.cumsum(right), np.arange(1, len(rows) + 1)
+        ends = np.flatnonzero((np.diff(confidence, append=-1.0) < 0) & (_raised(hits / count, factor) >= wanted))
+        # The bound rises until the next mistake, so only the last end before each needs a look.
+        ends = ends[np.diff((count - hits)[ends], append=-1) != 0]
+        bounds = betaincinv(hits[ends], (count - hits)[ends] + 1, _RISK)
+        if not len(ends := ends[_raised(bounds, factor) >= wanted]):
+            return cls()
+        end = ends[-1] + 1
+        weakest = float(record.strength[rows[:end][right[:end]]].min())
+        estimate = _raised(np.array((hits[end - 1] + 0.5) / (end + 1)), factor)
+        return cls(float(confidence[end - 1]), min(weakest, _WEAKEST * weakest), float(estimate))
+
+
+def _raised(precision: Array, factor: float) -> Array:
+    return precision / (precision + factor * (1 - precision))  # type: ignore[no-any-return]
+
+
+@dataclass(frozen=True)
+class Cutoff:
+    new: Threshold
+    repeat: Threshold
+    """For rows with the same inputs as a labelled row, which cannot be of a new kind."""
+    factor: float
+
+    @classmethod
+    def choose(cls, record: Record, sample: Sample, precision: float) -> "Cutoff":
+        new = ~record.repeat
+        factor = mistake_factor(record.strength[new], record.right[new], sample.strengths)
+        for_repeats = (Threshold.find(record, rows, precision) for rows in (new, record.repeat))
+        return cls(Threshold.find(record, new, precision, factor), min(for_repeats, key=lambda t: t.confidence), factor)
+
+    def passes(self, suggestions: Suggestions) -> Array:
+        def clears(threshold: Threshold) -> Array:
+            confident = suggestions.probabilities[0] >= threshold.confidence
+            return confident & (suggestions.strength >= threshold.strength)  # type: ignore[no-any-return]
+
+        return suggestions.evidence & np.where(suggestions.repeat, clears(self.repeat), clears(self.new))  # type: ignore[no-any-return]

@@ -1,0 +1,83 @@
+"""What a fill did, or would do, in counts; and what would let it do more."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from sortwell.filling.cutoff import Cutoff, Threshold, rows_needed
+from sortwell.model.model import Record, Suggestions
+from sortwell.native import Array
+from sortwell.result import Result
+
+_LOWER_PRECISIONS = (0.98, 0.95, 0.9, 0.85, 0.8, 0.7)
+_CLEARLY_HARDER = 1.5
+
+
+@dataclass
+class Outcome(Result):
+    precision: float
+    """As asked."""
+    empty: int = 0
+    filled: int = 0
+    unsure: int = 0
+    no_evidence: int = 0
+    rejected: int = 0
+    """Unsure rows that would have got a value that was undone or cleared before."""
+    locked: int = 0
+    """Formula, error and merged cells in the target."""
+    estimated_precision: float | None = None
+    mistake_factor: float = 1.0
+    """How many times the odds of a mistake are higher in the rows to fill than in held-out rows."""
+    more_labels_needed: int = 0
+    advice: str | None = None
+
+    def count(self, suggestions: Suggestions, cutoff: Cutoff, fill: Array, rejected: Array) -> None:
+        """Add a batch of empty rows."""
+        expected = float(np.where(suggestions.repeat, cutoff.repeat.precision, cutoff.new.precision)[fill].sum())
+        expected += (self.estimated_precision or 0) * self.filled
+        self.empty += len(fill)
+        self.filled += int(fill.sum())
+        self.no_evidence += int((~suggestions.evidence).sum())
+        self.unsure = self.empty - self.filled - self.no_evidence
+        self.rejected += int(rejected.sum())
+        self.estimated_precision = expected / self.filled if self.filled else None
+
+    def advise(self, record: Record, cutoff: Cutoff) -> None:
+        """Say why rows were left, once all are counted."""
+        self.mistake_factor = cutoff.factor
+        new = ~record.repeat
+        have, need = int(new.sum()), rows_needed(self.precision)
+        notes = []
+        if self.unsure and have < need:
+            self.more_labels_needed = math.ceil((need - have) / record.share)
+            notes.append(
+                f"A precision of {self.precision * 100:g}% takes at least {need} different held-out rows to show, and "
+                f"there are {have}. About {self.more_labels_needed:,} more labels would do, if the model gets them right."
+            )
+        elif self.unsure:
+            if cutoff.factor >= _CLEARLY_HARDER:
+                notes.append(
+                    "The empty rows look harder than the labelled ones, as when they hold new classes or come from a "
+                    "new source, so the cut-off was raised. Labelling some of them helps most."
+                )
+            if cutoff.new.confidence == math.inf:
+                lower = (p for p in _LOWER_PRECISIONS if Threshold.find(record, new, p, cutoff.factor).precision)
+                instead = f" --precision {reachable} can be met." if (reachable := next(lower, None)) else ""
+                notes.append(f"Held-out rows cannot show {self.precision * 100:g}% at any cut-off.{instead}")
+                self.more_labels_needed = _labels_to_show(record, self.precision, cutoff.factor)
+                if self.more_labels_needed:
+                    notes.append(f"About {self.more_labels_needed:,} more labels would do at today's accuracy.")
+        if self.rejected:
+            notes.append(f"{self.rejected:,} values were undone or cleared before; --refill writes them again.")
+        self.advice = " ".join(notes) or None
+
+
+def _labels_to_show(record: Record, precision: float, factor: float) -> int:
+    """How many more rows like the labelled ones would tighten the bound enough, or 0 if eight times as many would not."""
+    for times in (1.25, 1.5, 2, 3, 5, 8):
+        rows = np.resize(np.flatnonzero(~record.repeat), int(times * np.count_nonzero(~record.repeat)))
+        larger = Record(record.confidence[rows], record.strength[rows], record.right[rows], record.repeat[rows], 1)
+        if Threshold.find(larger, ~larger.repeat, precision, factor).precision:
+            return math.ceil((1 - 1 / times) * len(rows) / record.share)
+    return 0

@@ -1,0 +1,1 @@
+"""Splitting, training, calibrating and evaluating, and the model that comes of it."""

@@ -1,0 +1,183 @@
+"""From a table to what can be learnt from it: the labelled rows, and the columns that are fit to use."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+import numpy as np
+import polars as pl
+
+from sortwell import progress
+from sortwell.errors import ColumnError
+from sortwell.features.columns import cells_of
+from sortwell.features.part import Cells
+from sortwell.model import marks
+from sortwell.model.labels import Classes, empty_cells, refuse_continuous
+from sortwell.model.leaks import leaks_into_fill
+from sortwell.native import Array
+from sortwell.options import LabelOptions, Settings
+from sortwell.tables import Converter, Kind, Table, as_text, infer_kinds
+
+_Value = TypeVar("_Value")
+
+
+@dataclass(frozen=True)
+class Examples:
+    target: str
+    classes: Classes
+    labels: Array
+    cells: dict[str, Cells]
+    kinds: dict[str, Kind]
+    left_out: dict[str, str]
+    """Why each of the other columns is not used."""
+    settings: Settings
+    """With column names as the table spells them."""
+    groups: Array | None = None
+    """For each row, a number that rows with the same `split_by` value share."""
+    times: Array | None = None
+    rows: pl.DataFrame | None = None
+    """The labelled rows as the table has them, to show as examples."""
+
+
+@dataclass(frozen=True)
+class Target:
+    """The target column of a batch of rows."""
+
+    cells: pl.Series
+    empty: pl.Series
+    labelled: pl.Series
+    """The rows whose label a person gave or confirmed."""
+
+    @classmethod
+    def of(
+        cls,
+        frame: pl.DataFrame,
+        name: str,
+        options: LabelOptions,
+        locked: Iterable[int] = (),
+        known: Iterable[str] = (),
+    ) -> "Target":
+        """`locked` rows cannot be written, so they never count as empty. `known` labels are no placeholders."""
+        cells = marks.text_of(frame, name)
+        blank = empty_cells(cells, options, known)
+        return cls(cells, blank.clone().scatter(list(locked), False), ~blank & ~marks.own_fills(frame, name))
+
+
+def _names(table: Table, given: Iterable[str]) -> list[str]:
+    """Each text is a column's name, or several with commas between."""
+    known = {name.casefold() for name in table.columns}
+    return [table.column(name) for text in given for name in ([text] if text.casefold() in known else text.split(","))]
+
+
+def _by_name(table: Table, given: Mapping[str, _Value]) -> dict[str, _Value]:
+    return {table.column(name): value for name, value in given.items()}
+
+
+def resolve(table: Table, settings: Settings) -> Settings:
+    """The settings with every column named as the table names it. An unknown name is an error."""
+    return replace(
+        settings,
+        ignore=tuple(_names(table, settings.ignore)),
+        columns=tuple(_names(table, settings.columns)),
+        kind=_by_name(table, settings.kind),
+        bucket_width=_by_name(table, settings.bucket_width),
+        split_by=settings.split_by and table.column(settings.split_by),
+        split_time=settings.split_time and table.column(settings.split_time),
+    )
+
+
+def kinds_of(table: Table, frame: pl.DataFrame, settings: Settings) -> dict[str, Kind]:
+    widths: dict[str, Kind] = dict.fromkeys(settings.bucket_width, "number")
+    return infer_kinds(frame, table.options) | widths | dict(settings.kind)
+
+
+def choose_columns(kinds: Mapping[str, Kind], settings: Settings) -> tuple[dict[str, Kind], dict[str, str]]:
+    """The columns to learn from, and the reason for leaving out each other one."""
+    used: dict[str, Kind] = {}
+    left_out = {}
+    for name, kind in kinds.items():
+        if marks.is_mark(name):
+            continue
+        if name in settings.ignore or (settings.columns and name not in settings.columns):
+            left_out[name] = "as asked"
+        elif kind == "empty":
+            left_out[name] = "it is empty"
+        elif kind == "key" and not settings.columns:
+            left_out[name] = "it is a key or a row number"
+        else:
+            used[name] = "text" if kind == "key" else kind
+    return used, left_out
+
+
+def _varies(cells: Cells) -> bool:
+    return cells.count(cells[0]) < len(cells) if isinstance(cells, list) else len(np.unique(cells)) > 1
+
+
+def gather(table: Table, target: str, settings: Settings) -> Examples:
+    target, settings = table.column(target), resolve(table, settings)
+    with progress.step("Reading"):
+        frame = table.read()
+    found = Target.of(frame, target, settings, table.locked(target))
+    given = found.cells.filter(found.labelled)
+    if given.is_empty():
+        raise ColumnError(
+            f"Column {target!r} has no labelled rows to learn from. Label some rows of each class first, "
+            "or pass a trained model with --model."
+        )
+    classes = Classes.of(given, settings.exact_labels or isinstance(frame.schema[target], pl.Enum))
+    if len(classes.labels) == 1:
+        raise ColumnError(
+            f"Column {target!r} has only one class, {classes.labels[0]!r}. Label some rows of a second class first."
+        )
+    if target not in settings.kind:
+        refuse_continuous(given, classes)
+    labels = classes.number(given)
+
+    kinds, left_out = choose_columns(kinds_of(table, frame.drop(target), settings), settings)
+    kinds.pop(target, None)
+    if not settings.columns:
+        for name in leaks_into_fill(frame, kinds, found.labelled, found.empty, labels):
+            left_out[name] = "the labelled rows have it, but the rows to fill do not"
+            del kinds[name]
+    # The whole table is converted, because any of its rows may show how numbers and dates are spelled.
+    converted = Converter(kinds, table.options)(frame)
+    cells = {name: cells_of(column.filter(found.labelled)) for name, column in converted.items()}
+    for name in [name for name, column in cells.items() if not _varies(column)]:
+        left_out[name] = "it is the same in every labelled row"
+        del cells[name], kinds[name]
+    if not cells:
+        reasons = "".join(f" {name!r} is left out: {why}." for name, why in left_out.items())
+        raise ColumnError(f"{table.name} has no column to learn {target!r} from.{reasons}")
+    groups, times = _groups(frame, settings, found.labelled), _times(table, frame, settings, found.labelled)
+    return Examples(
+        target,
+        classes,
+        labels,
+        cells,
+        kinds,
+        left_out,
+        settings,
+        groups,
+        times,
+        frame[list(kinds)].filter(found.labelled),
+    )
+
+
+def _groups(frame: pl.DataFrame, settings: Settings, labelled: pl.Series) -> Array | None:
+    """A row with no value is in a group of its own."""
+    if not settings.split_by:
+        return None
+    values = as_text(frame[settings.split_by]).filter(labelled).str.strip_chars().str.to_lowercase().fill_null("")
+    alone = len(values) + 1 + np.arange(len(values))
+    return np.where((values == "").to_numpy(), alone, values.rank("dense").to_numpy())
+
+
+def _times(table: Table, frame: pl.DataFrame, settings: Settings, labelled: pl.Series) -> Array | None:
+    """A row with no time counts as old."""
+    if not (name := settings.split_time):
+        return None
+    is_date = kinds_of(table, frame.select(name), settings)[name] == "date"
+    converted = Converter({name: "date" if is_date else "number"}, table.options)(frame)[name].filter(labelled)
+    if converted.null_count() > len(converted) / 2:
+        raise ColumnError(f"--split-time needs a column of dates or numbers, and most cells of {name!r} are neither.")
+    return np.nan_to_num(np.asarray(cells_of(converted)), nan=-np.inf)

@@ -1,0 +1,175 @@
+"""Every option of reading, training and filling, declared once. The library's keywords and the flags come from here."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import Field, dataclass, field, fields
+from typing import Any, Literal, Self
+
+from sortwell.errors import SortwellError, choices
+
+Parser = Callable[[Any], Any]
+"""Takes a value as Python code gives it or as it is typed, and raises ValueError with what was expected."""
+
+
+def flag_of(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def _option(default: Any, parse: Parser, shape: str, about: str, *, common: bool = False, repeats: bool = False) -> Any:
+    """`shape` is how help shows the value, and is empty for a switch."""
+    facts = {"parse": parse, "shape": shape, "about": about, "common": common, "repeats": repeats}
+    return field(default_factory=lambda: default, metadata=facts)
+
+
+def _one_of(*allowed: str) -> Parser:
+    def parse(value: Any) -> str:
+        if str(value).lower() not in allowed:
+            raise ValueError(" or ".join(map(repr, allowed)))
+        return str(value).lower()
+
+    return parse
+
+
+def _number(kind: type, allowed: Callable[[float], bool], expected: str) -> Parser:
+    def parse(value: Any) -> Any:
+        try:
+            number = kind(str(value))
+        except ValueError:
+            raise ValueError(expected) from None
+        if not (math.isfinite(number) and allowed(number)):
+            raise ValueError(expected)
+        return number
+
+    return parse
+
+
+def _switch(value: Any) -> bool:
+    return bool(_one_of("true", "false")(value) == "true")
+
+
+def _texts(value: Any) -> tuple[str, ...]:
+    return tuple(map(str, value)) if isinstance(value, list | tuple | set) else (str(value),)
+
+
+def _per_column(parse: Parser) -> Parser:
+    def parse_all(value: Any) -> dict[str, Any]:
+        pairs = value.items() if isinstance(value, Mapping) else [text.rpartition("=")[::2] for text in _texts(value)]
+        if not all(str(name) for name, _ in pairs):
+            raise ValueError("COLUMN=VALUE")
+        return {str(name): parse(each) for name, each in pairs}
+
+    return parse_all
+
+
+_count = _number(int, lambda n: n >= 1, "a whole number from 1 up")
+_positive = _number(float, lambda x: x > 0, "a number above 0")
+
+
+class Options:
+    """A frozen dataclass of options, checked when it is made."""
+
+    def __post_init__(self) -> None:
+        for option in self.declared():
+            value = getattr(self, option.name)
+            try:
+                parsed = option.default_factory() if value is None else option.metadata["parse"](value)  # type: ignore[misc]
+            except ValueError as expected:
+                raise SortwellError(f"{flag_of(option.name)} takes {expected}, not {value!r}.") from None
+            object.__setattr__(self, option.name, parsed)
+
+    @classmethod
+    def declared(cls) -> tuple[Field[Any], ...]:
+        return fields(cls)  # type: ignore[arg-type]
+
+    @classmethod
+    def pick(cls, keywords: Mapping[str, Any]) -> Self:
+        return cls(**{option.name: keywords[option.name] for option in cls.declared() if option.name in keywords})
+
+
+def refuse_unknown(keywords: Mapping[str, Any], *kinds: type[Options]) -> None:
+    known = [option.name for kind in kinds for option in kind.declared()]
+    for name in keywords:
+        if name not in known:
+            raise SortwellError(f"There is no option {name!r} here. {choices(name, known, most=60)}")
+
+
+@dataclass(frozen=True)
+class ReadOptions(Options):
+    """What the user may say about a file, where the guess is wrong or the file is ambiguous."""
+
+    sheet: str | None = _option(None, str, "NAME", "The workbook's sheet.", common=True)
+    encoding: str | None = _option(None, str, "NAME", "The file's encoding, such as cp1252.")
+    separator: str | None = _option(None, str, "CHAR", "The character between cells.")
+    header_row: int | None = _option(None, _count, "N", "The line that holds the column names, from 1.")
+    decimal: Literal[".", ","] | None = _option(None, _one_of(".", ","), ".|,", "The decimal mark.")
+    date_order: Literal["dmy", "mdy", "ymd"] | None = _option(
+        None, _one_of("dmy", "mdy", "ymd"), "dmy|mdy|ymd", "The order of a date's parts."
+    )
+
+
+@dataclass(frozen=True)
+class LabelOptions(Options):
+    """Which cells of the target are labels."""
+
+    empty_as: tuple[str, ...] = _option(
+        (), _texts, "TEXT", "A placeholder that means empty, such as TBD.", repeats=True
+    )
+    keep_label: tuple[str, ...] = _option((), _texts, "TEXT", "A placeholder that is a real class.", repeats=True)
+
+
+@dataclass(frozen=True)
+class Settings(LabelOptions):
+    """How to train."""
+
+    effort: Literal["fast", "standard"] = _option(
+        "standard",
+        _one_of("fast", "standard"),
+        "fast|standard",
+        "One held-out split, or cross-fitting and a search.",
+        common=True,
+    )
+    ignore: tuple[str, ...] = _option((), _texts, "A,B", "Columns not to learn from.", common=True, repeats=True)
+    columns: tuple[str, ...] = _option((), _texts, "A,B", "The only columns to learn from.", common=True, repeats=True)
+    kind: Mapping[str, Literal["text", "category", "number", "date"]] = _option(
+        {},
+        _per_column(_one_of("text", "category", "number", "date")),
+        "COL=KIND",
+        "Read a column as text, category, number or date.",
+        repeats=True,
+    )
+    exact_labels: bool = _option(False, _switch, "", "Keep apart labels that differ only in case or outer spaces.")
+    learner: Literal["svm", "logistic"] | None = _option(
+        None, _one_of("svm", "logistic"), "svm|logistic", "The loss of the linear learner; svm unless given."
+    )
+    passes: int | None = _option(None, _count, "N", "Passes over the rows; 4 unless given.")
+    language: str | None = _option(None, str.lower, "CODE", "The text's language, such as en; detected unless given.")
+    stop_words: bool = _option(False, _switch, "", "Leave out the commonest words, but not negations.")
+    ngrams: int = _option(
+        2, _number(int, lambda n: 1 <= n <= 5, "1 to 5"), "N", "The longest run of words that is a feature."
+    )
+    bucket_width: Mapping[str, float] = _option(
+        {}, _per_column(_positive), "COL=N", "Bucket a number by this width, not by percentile.", repeats=True
+    )
+    holdout: float = _option(
+        0.2,
+        _number(float, lambda x: 0.01 <= x <= 0.5, "a share from 0.01 to 0.5"),
+        "SHARE",
+        "The share of rows in a held-out split.",
+    )
+    split_by: str | None = _option(None, str, "COL", "Keep rows with the same value here on one side of a split.")
+    split_time: str | None = _option(None, str, "COL", "Hold out the latest rows by this column.")
+    seed: int = _option(
+        0, _number(int, lambda n: 0 <= n < 2**63, "a whole number from 0 up"), "N", "Seeds every random choice."
+    )
+
+
+@dataclass(frozen=True)
+class FillOptions(Options):
+    precision: float = _option(
+        0.95,
+        _number(float, lambda x: 0 < x < 1, "a share between 0 and 1, such as 0.95"),
+        "SHARE",
+        "How often the filled cells must be right.",
+        common=True,
+    )
+    refill: bool = _option(False, _switch, "", "Write a value again where it was undone or cleared.")

@@ -1,0 +1,27 @@
+"""What the page about a model shows."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from sortwell.filling.outcome import Outcome
+from sortwell.model.model import Model
+from sortwell.model.quality import Answers, Quality
+
+
+@dataclass(frozen=True)
+class Findings:
+    source: str
+    read_as: dict[str, str]
+    model: Model
+    quality: Quality
+    held_out: bool
+    """Whether `quality` comes from training's held-out rows, or else from evaluating on the source."""
+    answers: Answers | None = None
+    """None for a model from a file, which keeps only its `record` and `quality`."""
+    rows: pl.DataFrame | None = None
+    """What `answers.rows` points into."""
+    fill: Outcome | None = None
+    out: str | None = None
+    """The file that was written: the filled table or the model."""
+    synthetic: bool = False
