@@ -1,1 +1,54 @@
-"""Fills the empty cells of a category column."""
+"""Fills the empty cells of a table's category column, says how well, and can undo it.
+
+>>> import sortwell
+>>> sortwell.fill("products.xlsx", target="category", out="filled.xlsx").filled  # doctest: +SKIP
+1840
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from sortwell.errors import SortwellError
+
+if TYPE_CHECKING:
+    from sortwell.api.filling import fill, undo
+    from sortwell.api.models import evaluate, predict, train
+    from sortwell.api.reading import inspect, read
+    from sortwell.estimators import Classifier
+    from sortwell.model.loading import load
+    from sortwell.model.model import Model
+
+__all__ = [
+    "Classifier",
+    "Model",
+    "SortwellError",
+    "evaluate",
+    "fill",
+    "inspect",
+    "load",
+    "predict",
+    "read",
+    "train",
+    "undo",
+]
+
+# Each is imported on first use, so that `sortwell --help` waits for neither Numba nor scikit-learn.
+_HOMES = {
+    "api.filling": ("fill", "undo"),
+    "api.models": ("evaluate", "predict", "train"),
+    "api.reading": ("inspect", "read"),
+    "estimators": ("Classifier",),
+    "model.loading": ("load",),
+    "model.model": ("Model",),
+}
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"sortwell.{module}"), name)
+    raise AttributeError(f"module 'sortwell' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

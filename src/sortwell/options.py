@@ -18,7 +18,7 @@ def flag_of(name: str) -> str:
 def _option(default: Any, parse: Parser, shape: str, about: str, *, common: bool = False, repeats: bool = False) -> Any:
     """`shape` is how help shows the value, and is empty for a switch."""
     facts = {"parse": parse, "shape": shape, "about": about, "common": common, "repeats": repeats}
-    return field(default_factory=lambda: default, metadata=facts)
+    return field(default=None, metadata={"default": default, **facts})
 
 
 def _one_of(*allowed: str) -> Parser:
@@ -66,13 +66,13 @@ _positive = _number(float, lambda x: x > 0, "a number above 0")
 
 
 class Options:
-    """A frozen dataclass of options, checked when it is made."""
+    """A frozen dataclass of options, checked when it is made. None stands for an option's default."""
 
     def __post_init__(self) -> None:
         for option in self.declared():
             value = getattr(self, option.name)
             try:
-                parsed = option.default_factory() if value is None else option.metadata["parse"](value)  # type: ignore[misc]
+                parsed = option.metadata["default"] if value is None else option.metadata["parse"](value)
             except ValueError as expected:
                 raise SortwellError(f"{flag_of(option.name)} takes {expected}, not {value!r}.") from None
             object.__setattr__(self, option.name, parsed)

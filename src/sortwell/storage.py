@@ -21,8 +21,8 @@ def reading(address: Address) -> BinaryIO:
         raise SortwellError(f"Cannot read {address}: {error.strerror}.") from error
 
 
-def exists(address: Address) -> bool:
-    return Path(address).exists()
+def has_content(address: Address) -> bool:
+    return Path(address).exists() and Path(address).stat().st_size > 0
 
 
 def same(first: Address, second: Address) -> bool:

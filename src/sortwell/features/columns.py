@@ -34,7 +34,7 @@ def cells_of(column: pl.Series) -> Cells:
         return (column.fill_null("") if column.null_count() else column).to_list()
     if column.dtype == pl.Float64:
         return column.to_numpy()
-    return (column.to_numpy() - np.datetime64(0, "s")) / np.timedelta64(1, "s")
+    return np.asarray((column.to_numpy() - np.datetime64(0, "s")) / np.timedelta64(1, "s"))
 
 
 def fit_columns(

@@ -12,14 +12,15 @@ _SAMPLE_ROWS, _SAMPLE_LETTERS = 100, 200
 # The published stop lists hold these, but "not happy" must stay apart from "happy". `t` and `n` are what is left of
 # "don't" and "n'est" once the apostrophe has cut them.
 _NEGATIONS = """
-    no not nor never none nothing nobody nowhere neither without cannot t dont doesnt didnt isnt wasnt arent werent cant
-    couldnt wont wouldnt shouldnt hasnt havent hadnt nicht nichts nie niemals nein kein keine keinem keinen keiner keines
-    ohne weder n ne pas non jamais rien aucun aucune sans ni nunca nada nadie jamás ningún ninguna ninguno sin tampoco
-    não nem nenhum nenhuma sem mai niente nulla nessuno nessuna senza né niet geen nooit niets nee zonder inte ej icke
-    aldrig ingen inget inga utan ikke ikkje aldri intet uden uten ei en et eivät emme ette ilman mitte pole ilma nigdy
-    nic bez żaden żadna není nikdy nije nema sem soha nélkül nu niciodată fără değil yok hiç tidak bukan tak belum jangan
-    tanpa nav nėra be sense res cap ez ní gan không chưa hindi hapana не нет ни ні без никогда ничего няма δεν δε μη
-    μην όχι χωρίς لا لم لن ليس غير بدون نه نیست לא אין בלי नहीं न मत बिना না 不 没 沒 无 無 未 非 别 안 못 ไม่
+    no not nor never none nothing nobody nowhere neither without cannot t dont doesnt didnt isnt wasnt arent
+    werent cant couldnt wont wouldnt shouldnt hasnt havent hadnt nicht nichts nie niemals nein kein keine keinem
+    keinen keiner keines ohne weder n ne pas non jamais rien aucun aucune sans ni nunca nada nadie jamás ningún
+    ninguna ninguno sin tampoco não nem nenhum nenhuma sem mai niente nulla nessuno nessuna senza né niet geen
+    nooit niets nee zonder inte ej icke aldrig ingen inget inga utan ikke ikkje aldri intet uden uten ei en et
+    eivät emme ette ilman mitte pole ilma nigdy nic bez żaden żadna není nikdy nije nema sem soha nélkül nu
+    niciodată fără değil yok hiç tidak bukan tak belum jangan tanpa nav nėra be sense res cap ez ní gan không
+    chưa hindi hapana не нет ни ні без никогда ничего няма δεν δε μη μην όχι χωρίς لا لم لن ليس غير بدون نه نیست
+    לא אין בלי नहीं न मत बिना না 不 没 沒 无 無 未 非 别 안 못 ไม่
 """
 
 

@@ -115,7 +115,7 @@ def _sums(values: Array, starts: Array) -> Array:
     totals = np.zeros(len(values) + 1, np.int32)
     np.add.accumulate(values, dtype=np.int32, out=totals[1:])
     ends = totals.take(starts)
-    return ends[1:] - ends[:-1]  # type: ignore[no-any-return]
+    return ends[1:] - ends[:-1]
 
 
 @dataclass(frozen=True)

@@ -20,9 +20,9 @@ _FACTORS = np.exp(np.arange(-5, 51) / 10)
 """How many times more mistakes than on held-out rows."""
 _GAINS = np.linspace(0.85, 1.2, 36)
 """The final model learnt from more rows than the held-out ones did, so it scores a little higher on the same rows."""
-_USUAL_GAIN, _GAIN_SPREAD = 1.015, 0.015
-_FACTOR_PULL = 3.0
-_ALIKE_ODDS = 1.5
+_USUAL_GAIN, _GAIN_SPREAD = 1.02, 0.015
+_FACTOR_PULL = 2.0
+_ALIKE_ODDS = 3.0
 """The prior's extra log-odds that the rows to fill are no harder. Without it, noise alone would cost fills."""
 _WEAKEST = 0.9
 _MOST_SAMPLED = 50_000
@@ -57,7 +57,7 @@ def mistake_factor(held_out: Array, right: Array, to_fill: Array) -> float:
 
     def counts(strengths: Array, gains: Array) -> Array:
         below = np.sort(strengths).searchsorted(edges / gains[:, None])
-        return np.diff(below, prepend=0, append=len(strengths))
+        return np.asarray(np.diff(below, prepend=0, append=len(strengths)))
 
     rights, wrongs = counts(held_out[right], _GAINS) + 0.5, counts(held_out[~right], np.ones(1)) + 0.1
     expected = rights[:, None] + _FACTORS[:, None] * wrongs
@@ -119,6 +119,6 @@ class Cutoff:
     def passes(self, suggestions: Suggestions) -> Array:
         def clears(threshold: Threshold) -> Array:
             confident = suggestions.probabilities[0] >= threshold.confidence
-            return confident & (suggestions.strength >= threshold.strength)  # type: ignore[no-any-return]
+            return np.asarray(confident & (suggestions.strength >= threshold.strength))
 
-        return suggestions.evidence & np.where(suggestions.repeat, clears(self.repeat), clears(self.new))  # type: ignore[no-any-return]
+        return suggestions.evidence & np.where(suggestions.repeat, clears(self.repeat), clears(self.new))

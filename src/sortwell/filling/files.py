@@ -36,7 +36,9 @@ class Targets:
 class FileFill:
     """Looks over the empty rows when it is made, and then edits the batches."""
 
-    def __init__(self, table: Table, target: str, model: Model, labels: LabelOptions, options: FillOptions) -> None:
+    def __init__(
+        self, table: Table, target: str, model: Model, labels: LabelOptions, options: FillOptions, outcome: Outcome
+    ) -> None:
         self._model, self._target, self._refill = model, target, options.refill
         self._inputs = Inputs(model, table)
         self._extra = {name for name in (marks.WAS, marks.REJECTED) if name in table.columns}
@@ -52,7 +54,7 @@ class FileFill:
         self.rows, targets.rows = targets.rows, 0
         self._targets = targets
         self.cutoff = Cutoff.choose(model.record, sample, options.precision)
-        self.outcome = Outcome(options.precision, locked=len(targets.locked))
+        self.outcome, outcome.locked = outcome, len(targets.locked)
 
     def __call__(self, batch: pl.DataFrame) -> Edit:
         found = self._targets(batch)

@@ -55,10 +55,14 @@ def filled_columns(table: Table) -> list[str]:
     return [] if not fills else [name for name in likely if 2 * same[name] >= fills] or own
 
 
-def target_to_undo(table: Table) -> str | None:
+def target_to_undo(table: Table, given: str | None) -> str | None:
     if marks.STATUS not in table.columns or marks.SUGGESTIONS[0] not in table.columns:
         raise TableError(f"{table.name} has no fill to undo: it lacks the columns that `sortwell fill` adds.")
     names = filled_columns(table)
+    if given:
+        if names and table.column(given) not in names:
+            raise ColumnError(f"The fills in {table.name} are in {' or '.join(map(repr, names))}, not in {given!r}.")
+        return table.column(given)
     if len(names) > 1:
         raise ColumnError(f"The filled column of {table.name} may be any of {', '.join(names)}. Name it with --target.")
     return names[0] if names else None

@@ -53,7 +53,7 @@ class Outcome(Result):
             self.more_labels_needed = math.ceil((need - have) / record.share)
             notes.append(
                 f"A precision of {self.precision * 100:g}% takes at least {need} different held-out rows to show, and "
-                f"there are {have}. About {self.more_labels_needed:,} more labels would do, if the model gets them right."
+                f"there are {have}. About {self.more_labels_needed:,} more labels would do, if it gets them right."
             )
         elif self.unsure:
             if cutoff.factor >= _CLEARLY_HARDER:
@@ -74,7 +74,7 @@ class Outcome(Result):
 
 
 def _labels_to_show(record: Record, precision: float, factor: float) -> int:
-    """How many more rows like the labelled ones would tighten the bound enough, or 0 if eight times as many would not."""
+    """How many more rows like the labelled ones would tighten the bound enough; 0 if eight times as many would not."""
     for times in (1.25, 1.5, 2, 3, 5, 8):
         rows = np.resize(np.flatnonzero(~record.repeat), int(times * np.count_nonzero(~record.repeat)))
         larger = Record(record.confidence[rows], record.strength[rows], record.right[rows], record.repeat[rows], 1)

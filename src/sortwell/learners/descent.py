@@ -73,9 +73,9 @@ def sweep(
     weights, duals, used, scratch = state
     scores, steps = scratch[0], scratch[1]
     if seed:
-        for at in range(len(rows) - 1, 0, -1):
-            other = (mix(seed, np.uint64(at)) >> np.uint64(32)) * np.uint64(at + 1) >> np.uint64(32)
-            rows[at], rows[other] = rows[other], rows[at]
+        for last in range(len(rows) - 1, 0, -1):
+            other = (mix(seed, np.uint64(last)) >> np.uint64(32)) * np.uint64(last + 1) >> np.uint64(32)
+            rows[last], rows[other] = rows[other], rows[last]
     kept = 0
     for row in rows:
         first, end = np.uint64(starts[row]), np.uint64(starts[row + 1])

@@ -42,6 +42,11 @@ def save(model: Any, address: storage.Address) -> None:
         archive.writestr(zipfile.ZipInfo(_DOCUMENT), json.dumps(document), zipfile.ZIP_DEFLATED)
 
 
+def is_model(address: storage.Address) -> bool:
+    with storage.reading(address) as file:
+        return zipfile.is_zipfile(file) and _DOCUMENT in zipfile.ZipFile(file).namelist()
+
+
 def load(address: storage.Address, types: Mapping[str, type]) -> Any:
     """Only the dataclasses in `types` are built."""
     with storage.reading(address) as file:

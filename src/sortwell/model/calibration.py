@@ -52,60 +52,57 @@ def _fit_choice(features: Array, chosen: Array, prior: Array) -> Array:
 
 @dataclass(frozen=True)
 class Calibration:
-    log_sizes: Array
-    """Of the classes, less their mean."""
+    classes: int
     slope: float
     size_slope: float
     others_logit: float
     correction: Array
 
     def __post_init__(self) -> None:
-        if self.log_sizes.ndim != 1 or self.correction.shape != (6,):
+        if self.correction.shape != (6,):
             raise ValueError("The parts of a calibration do not fit together.")
 
     @classmethod
-    def fit(cls, listed: Shortlist, truth: Array, repeat: Array, sizes: Array, offset: float) -> "Calibration":
+    def fit(cls, listed: Shortlist, truth: Array, repeat: Array, classes: int, offset: float) -> "Calibration":
         """From held-out rows. With few of them it stays near figures that suit most tables."""
-        log_sizes = np.log(sizes) - np.log(sizes).mean()
         some = np.flatnonzero(~repeat)
         some = some[:: len(some) // _MOST_ROWS + 1]
         sample, places = listed.take(some), len(listed.classes)
-        others = len(sizes) - places
+        others = classes - places
         features = np.zeros((3, places + bool(others), len(some)))
-        features[0] = _options(sample, len(sizes))
-        features[1, :places], features[2, places:] = log_sizes[sample.classes], 1
+        features[0] = _options(sample, classes)
+        features[1, :places], features[2, places:] = sample.sizes, 1
         hits = sample.classes == truth[some]
         chosen = np.where(hits.any(axis=0), hits.argmax(axis=0), places)
         usual = _SLOPE_AT_UNIT_OFFSET / -offset
         slope, size_slope, others_logit = _fit_choice(features, chosen, np.array([usual, 0, np.log(max(others, 1))]))
 
         plain = np.array([0.0, 1, 0, 0, 0, 0])
-        rough = cls(log_sizes, max(slope, usual / 50), size_slope, others_logit, plain)
-        ranked = listed.reordered(rough.bias)
+        rough = cls(classes, max(slope, usual / 50), size_slope, others_logit, plain)
+        ranked = listed.reordered(rough.tilt)
         signs = rough._signs(ranked, rough._shares(ranked), repeat)
         correction = _fit_choice(np.stack([0 * signs, signs], axis=1), (ranked.classes[0] == truth).astype(int), plain)
-        return cls(log_sizes, rough.slope, size_slope, others_logit, correction)
+        return cls(classes, rough.slope, size_slope, others_logit, correction)
 
     @property
-    def bias(self) -> Array:
-        """What to add to each class's score before ranking."""
-        return self.log_sizes * (self.size_slope / self.slope)
+    def tilt(self) -> float:
+        """How much a class's log size adds to its score in ranking."""
+        return self.size_slope / self.slope
 
     def _shares(self, listed: Shortlist) -> Array:
-        places = places_for(len(self.log_sizes))
-        logits = self.slope * _options(listed, len(self.log_sizes))
-        logits[:places] += self.size_slope * self.log_sizes.take(listed.classes[:places])
+        places = places_for(self.classes)
+        logits = self.slope * _options(listed, self.classes)
+        logits[:places] += self.size_slope * listed.sizes[:places]
         logits[places:] += self.others_logit
         return _softmax(logits) + _TINY
 
     def _signs(self, listed: Shortlist, shares: Array, repeat: Array) -> Array:
         odds = np.log(shares[0] / shares[1:].sum(axis=0))
-        size = self.log_sizes.take(listed.classes[0])
-        return np.array([np.ones(len(odds)), odds, listed.scores[0], size, repeat, repeat * odds])
+        return np.array([np.ones(len(odds)), odds, listed.scores[0], listed.sizes[0], repeat, repeat * odds])
 
     def probabilities(self, listed: Shortlist, repeat: Array) -> tuple[Array, Array]:
-        """Of the listed classes, which must be ranked with `bias`; and of each class that is not listed."""
-        classes = len(self.log_sizes)
+        """Of the listed classes, which must be ranked with `tilt`; and of each class that is not listed."""
+        classes = self.classes
         places = places_for(classes)
         shares = self._shares(listed)
         odds = (self.correction[:, None] * self._signs(listed, shares, repeat)).sum(axis=0)

@@ -88,7 +88,8 @@ def resolve(table: Table, settings: Settings) -> Settings:
 
 def kinds_of(table: Table, frame: pl.DataFrame, settings: Settings) -> dict[str, Kind]:
     widths: dict[str, Kind] = dict.fromkeys(settings.bucket_width, "number")
-    return infer_kinds(frame, table.options) | widths | dict(settings.kind)
+    asked = widths | dict(settings.kind)
+    return {name: asked.get(name, kind) for name, kind in infer_kinds(frame, table.options).items()}
 
 
 def choose_columns(kinds: Mapping[str, Kind], settings: Settings) -> tuple[dict[str, Kind], dict[str, str]]:
@@ -115,6 +116,8 @@ def _varies(cells: Cells) -> bool:
 
 def gather(table: Table, target: str, settings: Settings) -> Examples:
     target, settings = table.column(target), resolve(table, settings)
+    if target in (settings.split_by, settings.split_time):
+        raise ColumnError(f"Rows cannot be split by the target, {target!r}: no held-out class would be known.")
     with progress.step("Reading"):
         frame = table.read()
     found = Target.of(frame, target, settings, table.locked(target))
@@ -131,35 +134,38 @@ def gather(table: Table, target: str, settings: Settings) -> Examples:
         )
     if target not in settings.kind:
         refuse_continuous(given, classes)
-    labels = classes.number(given)
+    return examples_of(table, frame.drop(target), target, classes, classes.number(given), settings, found)
 
-    kinds, left_out = choose_columns(kinds_of(table, frame.drop(target), settings), settings)
-    kinds.pop(target, None)
-    if not settings.columns:
-        for name in leaks_into_fill(frame, kinds, found.labelled, found.empty, labels):
+
+def examples_of(
+    table: Table,
+    inputs: pl.DataFrame,
+    target: str,
+    classes: Classes,
+    labels: Array,
+    settings: Settings,
+    found: Target | None = None,
+) -> Examples:
+    """`labels` are for the rows that `found` calls labelled, or for all rows."""
+    settings = resolve(table, settings)
+    labelled = found.labelled if found else pl.repeat(True, inputs.height, eager=True)
+    kinds, left_out = choose_columns(kinds_of(table, inputs, settings), settings)
+    if found and not settings.columns:
+        for name in leaks_into_fill(inputs, kinds, labelled, found.empty, labels):
             left_out[name] = "the labelled rows have it, but the rows to fill do not"
             del kinds[name]
     # The whole table is converted, because any of its rows may show how numbers and dates are spelled.
-    converted = Converter(kinds, table.options)(frame)
-    cells = {name: cells_of(column.filter(found.labelled)) for name, column in converted.items()}
+    converted = Converter(kinds, table.options)(inputs)
+    cells = {name: cells_of(column.filter(labelled)) for name, column in converted.items()}
     for name in [name for name, column in cells.items() if not _varies(column)]:
         left_out[name] = "it is the same in every labelled row"
         del cells[name], kinds[name]
     if not cells:
         reasons = "".join(f" {name!r} is left out: {why}." for name, why in left_out.items())
         raise ColumnError(f"{table.name} has no column to learn {target!r} from.{reasons}")
-    groups, times = _groups(frame, settings, found.labelled), _times(table, frame, settings, found.labelled)
+    groups, times = _groups(inputs, settings, labelled), _times(table, inputs, settings, labelled)
     return Examples(
-        target,
-        classes,
-        labels,
-        cells,
-        kinds,
-        left_out,
-        settings,
-        groups,
-        times,
-        frame[list(kinds)].filter(found.labelled),
+        target, classes, labels, cells, kinds, left_out, settings, groups, times, inputs[list(kinds)].filter(labelled)
     )
 
 
@@ -180,4 +186,5 @@ def _times(table: Table, frame: pl.DataFrame, settings: Settings, labelled: pl.S
     converted = Converter({name: "date" if is_date else "number"}, table.options)(frame)[name].filter(labelled)
     if converted.null_count() > len(converted) / 2:
         raise ColumnError(f"--split-time needs a column of dates or numbers, and most cells of {name!r} are neither.")
-    return np.nan_to_num(np.asarray(cells_of(converted)), nan=-np.inf)
+    times = np.asarray(cells_of(converted))
+    return np.where(np.isnan(times), -np.inf, times)

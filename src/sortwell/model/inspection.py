@@ -52,10 +52,12 @@ def inspect(table: Table, target: str | None, settings: Settings) -> Inspection:
     target, settings = target and table.column(target), resolve(table, settings)
     with progress.step("Reading"):
         frame = table.read()
-    kinds = kinds_of(table, frame, settings) | ({target: "category"} if target else {})
+    kinds = kinds_of(table, frame, settings)
+    if target:
+        kinds[target] = "category"
     used, left_out = choose_columns({name: kind for name, kind in kinds.items() if name != target}, settings)
     converted = Converter(used, table.options)(frame)
-    columns = []
+    columns: list[dict[str, Any]] = []
     for name, kind in kinds.items():
         missing = converted[name].is_null() if used.get(name) in ("number", "date") else blank(frame[name])
         present = as_text(frame[name]).filter(~missing)

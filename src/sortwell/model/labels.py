@@ -1,5 +1,6 @@
 """What the cells of a target column mean: empty, or one of the classes."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -15,11 +16,12 @@ from sortwell.tables import infer_kinds
 EMPTY, UNKNOWN = -1, -2
 """In place of a class's number: an empty cell, and a label that the classes lack."""
 
-_PLACEHOLDER_WORDS = """uncategorised|uncategorized|unclassified|unassigned|unsorted|unlabelled|unlabeled|unspecified|unknown
-|undefined|tbd|tba|tbc|todo|to do|to be determined|to be confirmed|not set|not assigned|not specified|no category|n/a|#n/a
-|null|nan|\\n|missing|blank|empty|unbekannt|inconnu|non classé|sin categoría|未分类"""
-_PLACEHOLDERS = frozenset(_PLACEHOLDER_WORDS.replace("\n", "").split("|"))
-_CLASS_WORDS = ("class", "categor", "type", "code", "label", "group", "account")
+_PLACEHOLDER = re.compile(
+    r"un(categori[sz]ed|classified|assigned|sorted|labell?ed|specified|known|defined)|tb[dac]|to ?do"
+    r"|to be (determined|confirmed)|not (set|assigned|specified|categori[sz]ed)|no category|#?n/a|null|nan|\\n"
+    r"|missing|blank|empty|unbekannt|inconnu|non classé|sin categoría|未分类|[-–—?._* ]*"
+)
+_CLASS_NAME = re.compile(r"(?i:class|categor|type|code|label|group|account|(\b|_)id$)|I[dD]$")
 
 
 def fold(label: str) -> str:
@@ -27,7 +29,7 @@ def fold(label: str) -> str:
 
 
 def _is_placeholder(label: str) -> bool:
-    return not label.strip("-–—?._* ") or label.strip("()[]<>. ") in _PLACEHOLDERS
+    return bool(_PLACEHOLDER.fullmatch(label.strip("()[]<>. ")))
 
 
 def empty_cells(cells: pl.Series, options: LabelOptions, classes: Iterable[str] = ()) -> pl.Series:
@@ -68,18 +70,17 @@ class Classes:
         places = {key(label): place for place, label in enumerate(self.labels)}
         distinct: Sequence[str] = cells.unique().drop_nulls().to_list()
         numbers = np.array([*(places.get(key(cell), UNKNOWN) for cell in distinct), EMPTY], np.int64)
-        return numbers[cells.cast(pl.Enum(distinct)).to_physical().cast(pl.Int64).fill_null(len(distinct)).to_numpy()]
+        which = cells.cast(pl.Enum(distinct)).to_physical().cast(pl.Int64).fill_null(len(distinct))
+        return numbers.take(which.to_numpy())
 
 
 def refuse_continuous(cells: pl.Series, classes: Classes) -> None:
-    """A quantity has many values, and they are fractions or seldom repeat. Codes have a fixed length or a telling name."""
+    """A quantity has many values, which are fractions or seldom repeat. Codes have one length or a telling name."""
     labels, name = [label.strip() for label in classes.labels], cells.name
     seldom_repeat = len(labels) >= 0.8 * len(cells) and len(labels) >= 10
-    if not seldom_repeat and (len(labels) < 30 or len(set(map(len, labels))) == 1):
+    telling = _CLASS_NAME.search(name)
+    if not seldom_repeat and (len(labels) < 30 or len(set(map(len, labels))) == 1 or telling):
         return
-    if name.lower().endswith("id") or any(word in name.lower() for word in _CLASS_WORDS):
-        if not seldom_repeat:
-            return
     fractions = sum(not label.lstrip("-").isdecimal() for label in labels) > len(labels) / 2
     numeric = infer_kinds(cells.rename("value").to_frame(), ReadOptions())["value"] == "number"
     if numeric and (fractions or len(labels) > len(cells) / 10):

@@ -28,7 +28,7 @@ def leaks_into_fill(
     frame: pl.DataFrame, kinds: Mapping[str, Kind], labelled: pl.Series, empty: pl.Series, labels: Array
 ) -> list[str]:
     """The columns that the labelled rows have and the rows to fill lack."""
-    if not (to_fill := empty.sum()):
+    if not (to_fill := int(empty.sum())):
         return []
     lacking = []
     for name in kinds:

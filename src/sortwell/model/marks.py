@@ -12,6 +12,7 @@ WAS = "sortwell_was"
 """What a filled cell held, where that was a placeholder or spaces. Only files that need it have this column."""
 REJECTED = "sortwell_rejected"
 """The fills of a cell that were undone or cleared. Only files that need it have this column."""
+ALL = STATUS, CONFIDENCE, *SUGGESTIONS, WAS, REJECTED
 
 
 def is_mark(name: str) -> bool:

@@ -17,7 +17,7 @@ from sortwell.model import archive
 from sortwell.model.calibration import Calibration
 from sortwell.model.labels import Classes
 from sortwell.model.quality import Quality
-from sortwell.model.shortlist import places_for, shortlist
+from sortwell.model.shortlist import log_sizes, places_for, shortlist
 from sortwell.native import Array, in_parallel, thread_count
 from sortwell.options import LabelOptions, ReadOptions, refuse_unknown
 from sortwell.tables import Converter, Table, open_table
@@ -84,7 +84,7 @@ class Model:
 
     def __post_init__(self) -> None:
         shape = 1 + sum(column.encoder.width for column in self.columns), len(self.known.labels)
-        if self.scorer.shape != shape or not len(self.sizes) == len(self.calibration.log_sizes) == shape[1]:
+        if self.scorer.shape != shape or not len(self.sizes) == self.calibration.classes == shape[1]:
             raise ValueError("The parts of a model do not fit together.")
 
     def __repr__(self) -> str:
@@ -145,12 +145,20 @@ class Model:
         """
         refuse_unknown(reading, ReadOptions)
         table = open_table(rows, ReadOptions(**reading))
+        self.check_room(table, top)
         frame = table.read()
-        return frame.with_columns(self.spell(self.suggest(Inputs(self, table)(frame), top), top))
+        return frame.hstack(self.spell(Inputs(self, table)(frame), top))
 
-    def spell(self, suggestions: Suggestions, top: int) -> list[pl.Series]:
+    def check_room(self, table: Table, top: int) -> None:
+        """Refuse to write predictions over columns that the table already has."""
+        for name in table.columns:
+            stem, _, place = name.rpartition("_")
+            if stem in ("prediction", "probability") and place.isdecimal() and int(place) <= top:
+                raise ColumnError(f"{table.name} already has a column {name!r}. Rename or delete it first.")
+
+    def spell(self, cells: Mapping[str, Cells], top: int) -> list[pl.Series]:
         """The columns that `predict` adds."""
-        columns = []
+        suggestions, columns = self.suggest(cells, top), []
         for place in range(min(top, self.classes)):
             columns.append(self.label_column(f"prediction_{place + 1}", suggestions.classes[place]))
             columns.append(pl.Series(f"probability_{place + 1}", suggestions.probabilities[place]))
@@ -164,6 +172,10 @@ class Model:
     @cached_property
     def _label_series(self) -> pl.Series:
         return pl.Series(self.labels)
+
+    @cached_property
+    def _log_sizes(self) -> Array:
+        return log_sizes(self.sizes)
 
     @cached_property
     def _witnesses(self) -> list[bool]:
@@ -185,7 +197,7 @@ class Model:
         def chunk(first: int) -> Suggestions:
             parts = [column.encoder.encode(cells[column.name][first : first + size]) for column in self.columns]
             matrix, identity = stack(parts, self.column_weights), identities(parts)
-            listed = shortlist(self.scorer, matrix, np.arange(matrix.height), places, self.calibration.bias)
+            listed = shortlist(self.scorer, matrix, np.arange(matrix.height), places, self._log_sizes, self.calibration.tilt)
             repeat = self.seen.take(self.seen.searchsorted(identity), mode="clip") == identity
             evidence = np.any([part.evidence for part, can in zip(parts, self._witnesses, strict=True) if can], axis=0)
             probabilities, unlisted = self.calibration.probabilities(listed, repeat)

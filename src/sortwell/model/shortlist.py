@@ -1,4 +1,4 @@
-"""Each row's few best classes. Everything after the learner works on these, so its cost does not grow with the classes."""
+"""Each row's few best classes. All that follows the learner works on these, at a cost that classes do not raise."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,27 +18,34 @@ def places_for(classes: int) -> int:
     return classes if classes <= _ALL_UP_TO else _PLACES
 
 
+def log_sizes(sizes: Array) -> Array:
+    """How large each class is beside the others."""
+    logs = np.log1p(sizes)
+    return logs - logs.mean()  # type: ignore[no-any-return]
+
+
 @dataclass(frozen=True)
 class Shortlist:
     """Laid out `[place, row]`, so that NumPy works along whole rows of memory."""
 
     classes: Array
     scores: Array
+    sizes: Array
+    """The `log_sizes` of the classes, in the rows that the scorer learnt from."""
     total: Array
     """The sum of the scores of all classes."""
 
     def take(self, rows: Array) -> "Shortlist":
-        return Shortlist(self.classes.take(rows, axis=1), self.scores.take(rows, axis=1), self.total[rows])
+        return Shortlist(*(array.take(rows, axis=-1) for array in vars(self).values()))
 
     @classmethod
     def join(cls, lists: Sequence["Shortlist"]) -> "Shortlist":
-        return cls(*(np.hstack([getattr(each, name) for each in lists]) for name in ("classes", "scores", "total")))
+        return cls(*(np.hstack(arrays) for arrays in zip(*(vars(each).values() for each in lists), strict=True)))
 
-    def reordered(self, bias: Array) -> "Shortlist":
-        order = np.argsort(-(self.scores + bias[self.classes]), axis=0, kind="stable")
-        return Shortlist(
-            np.take_along_axis(self.classes, order, 0), np.take_along_axis(self.scores, order, 0), self.total
-        )
+    def reordered(self, tilt: float) -> "Shortlist":
+        order = np.argsort(-(self.scores + tilt * self.sizes), axis=0, kind="stable")
+        classes, scores, sizes = (np.take_along_axis(each, order, 0) for each in (self.classes, self.scores, self.sizes))
+        return Shortlist(classes, scores, sizes, self.total)
 
 
 @kernel
@@ -72,13 +79,13 @@ def _best(scores: Array, bias: Array, first: int, scratch: Array, classes: Array
             best[place, out] = scores[row, classes[place, out]]
 
 
-def shortlist(scorer: Scorer, matrix: Matrix, rows: Array, places: int, bias: Array | None = None) -> Shortlist:
-    """The classes with the highest score plus bias, and their scores without it."""
+def shortlist(scorer: Scorer, matrix: Matrix, rows: Array, places: int, sizes: Array, tilt: float = 0.0) -> Shortlist:
+    """The classes that rank first by score plus `tilt` times their log size."""
     classes = scorer.shape[1]
     padded = np.full(-(-classes // LANES) * LANES, -np.inf, np.float32)
-    padded[:classes] = 0 if bias is None else bias
+    padded[:classes] = tilt * sizes
     found = np.empty((places, len(rows)), np.int64), np.empty((places, len(rows))), np.empty(len(rows))
     scratch, step = np.empty(LANES + places, np.float32), max(_SCORES_AT_ONCE // len(padded), 16)
     for first in range(0, len(rows), step):
         _best(scorer.scores(matrix, rows[first : first + step]), padded, first, scratch, *found)
-    return Shortlist(found[0], found[1], found[2] - (len(padded) - classes) * scorer.offset)
+    return Shortlist(found[0], found[1], sizes.take(found[0]), found[2] - (len(padded) - classes) * scorer.offset)

@@ -68,8 +68,8 @@ def make_folds(examples: Examples, identities: Array) -> Folds:
         raise ColumnError(f"All labelled rows have {what}, so none can be held out to measure the model.")
 
     if examples.times is None:
-        # Dealing the groups out in order of class gives every fold its share of each class.
-        order = np.lexsort((chance[picked], random.permutation(len(examples.classes.labels))[examples.labels[picked]]))
+        # Not by class: that would leave a held-out row's own class more whole than its rivals, and flatter the model.
+        order = random.permutation(len(picked))
         position = (np.arange(len(order)) * settings.holdout + 1e-6) % 1
     else:
         first_seen = np.full(len(picked), np.inf)

@@ -14,7 +14,7 @@ from sortwell.model.calibration import Calibration
 from sortwell.model.examples import Examples
 from sortwell.model.model import Model, Record
 from sortwell.model.quality import Answers, Quality
-from sortwell.model.shortlist import Shortlist, places_for, shortlist
+from sortwell.model.shortlist import Shortlist, log_sizes, places_for, shortlist
 from sortwell.model.splits import Folds, Split, make_folds
 from sortwell.native import Array, in_parallel
 
@@ -45,8 +45,9 @@ class _Job:
         matrix = stack(self.parts, weigh_columns(self.parts, self.labels, split.train))
         scorer, duals = learner.fit(matrix, self.labels, self.classes, split.train, advance=advance)
         rows, places = np.concatenate([split.held, split.repeats]), places_for(self.classes)
+        sizes = log_sizes(np.bincount(self.labels[split.train], minlength=self.classes))
         lists = in_parallel(
-            lambda some: shortlist(scorer, matrix, some, places), np.array_split(rows, len(rows) // 2000 + 1)
+            lambda some: shortlist(scorer, matrix, some, places, sizes), np.array_split(rows, len(rows) // 2000 + 1)
         )
         return _Trial(rows, np.arange(len(rows)) >= len(split.held), Shortlist.join(lists), duals)
 
@@ -101,7 +102,7 @@ def train(examples: Examples) -> tuple[Model, Answers]:
         scorer, _ = last.fit(stack(parts, weights), labels, len(names), everyone, start=starts, advance=advance)
 
     sizes = np.bincount(labels, minlength=len(names))
-    calibration, record, answers = _calibrated(trials, folds, examples, identity, sizes, learner.offset)
+    calibration, record, answers = _calibrated(trials, folds, examples, identity, learner.offset)
     model = Model(
         target=examples.target,
         known=examples.classes,
@@ -122,15 +123,15 @@ def train(examples: Examples) -> tuple[Model, Answers]:
 
 
 def _calibrated(
-    trials: Sequence[_Trial], folds: Folds, examples: Examples, identity: Array, sizes: Array, offset: float
+    trials: Sequence[_Trial], folds: Folds, examples: Examples, identity: Array, offset: float
 ) -> tuple[Calibration, Record, Answers]:
     rows, repeat = np.concatenate([t.rows for t in trials]), np.concatenate([t.repeat for t in trials])
     listed, truth = Shortlist.join([trial.listed for trial in trials]), examples.labels[rows]
 
     def judged(fit_on: Array, asked: Array) -> tuple[Calibration, Shortlist, Array]:
         fit_on = np.flatnonzero(fit_on & folds.speaks_for_inputs[rows])
-        calibration = Calibration.fit(listed.take(fit_on), truth[fit_on], repeat[fit_on], sizes, offset)
-        ranked = listed.take(asked).reordered(calibration.bias)
+        calibration = Calibration.fit(listed.take(fit_on), truth[fit_on], repeat[fit_on], len(examples.classes.labels), offset)
+        ranked = listed.take(asked).reordered(calibration.tilt)
         return calibration, ranked, calibration.probabilities(ranked, repeat[asked])[0][0]
 
     # Each half is reported on with a calibration from the other half.

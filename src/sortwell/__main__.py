@@ -1,0 +1,3 @@
+from sortwell.cli import main
+
+main(prog_name="sortwell")

@@ -1,0 +1,131 @@
+"""Filling the empty cells of a file or frame, and taking that back."""
+
+from dataclasses import dataclass, replace
+from pathlib import PurePath
+from typing import Any
+
+from sortwell import storage
+from sortwell.api.models import learn, write_findings
+from sortwell.api.outputs import Out, Written, check_report, check_table_out
+from sortwell.errors import ColumnError, SortwellError
+from sortwell.filling import history
+from sortwell.filling.files import FileFill, FileUndo
+from sortwell.filling.outcome import Outcome
+from sortwell.model import marks
+from sortwell.model.loading import load
+from sortwell.model.model import Model
+from sortwell.options import FillOptions, LabelOptions, ReadOptions, Settings, flag_of, refuse_unknown
+from sortwell.report.findings import Findings
+from sortwell.result import hidden
+from sortwell.tables import Table, open_table
+
+
+@dataclass
+class Filled(Written, Outcome):
+    run: str | None = None
+    """Only a database numbers its fills."""
+    target: str = ""
+    rows: int = 0
+    model: Model = hidden()
+    findings: Findings = hidden()
+
+    def to_json(self) -> dict[str, Any]:
+        return super().to_json() | {"model": self.model.to_json()}
+
+
+def filled_name(source: storage.Address, word: str = "filled") -> str:
+    """NAME.filled.EXT, beside the source."""
+    path = PurePath(source)
+    ending = "".join(path.suffixes[-2:]) if path.suffix.lower() == ".gz" else path.suffix
+    return f"{str(source).removesuffix(ending)}.{word}{ending}"
+
+
+def _target_for(table: Table, target: str | None, model: Model | None) -> str:
+    """A table may lack the column that a given model was trained for. The fill then adds it."""
+    if not (wanted := target or (model and model.target)):
+        raise SortwellError("Name the column to fill with --target.")
+    try:
+        name = table.column(wanted)
+    except ColumnError:
+        if model is None or wanted.casefold() != model.target.casefold():
+            raise
+        return model.target
+    if marks.is_mark(name) or (model and name.casefold() in {column.name.casefold() for column in model.columns}):
+        raise ColumnError(f"Column {name!r} cannot be filled: it is one of the model's inputs, or of sortwell's own.")
+    return name
+
+
+def _refuse_training(settings: Settings) -> None:
+    usual, about_labels = Settings(seed=settings.seed), {option.name for option in LabelOptions.declared()}
+    for name in (option.name for option in Settings.declared()):
+        if name not in about_labels and getattr(settings, name) != getattr(usual, name):
+            raise SortwellError(
+                f"{flag_of(name)} is for training, and a given model is already trained. Leave one out."
+            )
+
+
+def fill(
+    source: Any,
+    target: str | None = None,
+    *,
+    model: Model | storage.Address | None = None,
+    out: Out = None,
+    report: Out = None,
+    overwrite: bool = False,
+    **options: Any,
+) -> Filled:
+    """Fill the empty cells that the model is sure of, and add three suggestions to each empty row.
+
+    Trains on the labelled rows unless given a `model`. The source is never changed: the result goes to `out`, or is
+    only kept as `.table`. `options` are the command's flags, such as `precision=0.98`.
+    """
+    refuse_unknown(options, ReadOptions, Settings, FillOptions)
+    settings, asked = Settings.pick(options), FillOptions.pick(options)
+    check_table_out(out, [source, model], overwrite)
+    check_report(report, [source, model, out])
+    given = None if model is None else load(model)
+    table = open_table(source, ReadOptions.pick(options), target or (given.target if given else None))
+    target = _target_for(table, target, given)
+    history.refuse_other_target(table, target)
+    if given is None:
+        findings = learn(table, target, settings)
+    else:
+        _refuse_training(settings)
+        findings = Findings(table.name, table.facts, given, given.quality, held_out=True)
+
+    result = Filled(asked.precision, target=target, model=findings.model)
+    job = FileFill(table, target, findings.model, settings, asked, result)
+    result.rows = result.write(table, out, job, job.rows)
+    result.advise(findings.model.record, job.cutoff)
+    result.findings = replace(findings, fill=result, out=result.out)
+    write_findings(report, result.findings)
+    return result
+
+
+@dataclass
+class Undone(Written):
+    restored: int = 0
+    kept: int = 0
+    """Fills that a person has changed, cleared or confirmed since."""
+
+
+def undo(
+    source: Any,
+    *,
+    out: Out = None,
+    target: str | None = None,
+    clean: bool = False,
+    overwrite: bool = False,
+    **options: Any,
+) -> Undone:
+    """Put back what the filled cells held, except where a person has changed or confirmed them.
+
+    The `sortwell_` columns stay, so that a later fill does not write the same values again. `clean` drops them.
+    """
+    refuse_unknown(options, ReadOptions)
+    check_table_out(out, [source], overwrite)
+    table = open_table(source, ReadOptions(**options), marks.STATUS)
+    job, result = FileUndo(history.target_to_undo(table, target)), Undone()
+    result.write(table, out, job, drop=marks.ALL if clean else ())
+    result.restored, result.kept = job.restored, job.kept
+    return result

@@ -1,0 +1,97 @@
+"""Training a model, measuring it, and asking it."""
+
+import os
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+import polars as pl
+
+from sortwell import storage
+from sortwell.api.outputs import Out, Written, check_model_out, check_report, check_table_out, write_page
+from sortwell.model import training
+from sortwell.model.evaluation import examine
+from sortwell.model.examples import gather
+from sortwell.model.loading import load
+from sortwell.model.model import Inputs, Model
+from sortwell.model.quality import Quality
+from sortwell.options import LabelOptions, ReadOptions, Settings, refuse_unknown
+from sortwell.report.findings import Findings
+from sortwell.result import Result
+from sortwell.tables import Edit, Table, open_table
+
+
+def learn(table: Table, target: str, settings: Settings) -> Findings:
+    examples = gather(table, target, settings)
+    model, answers = training.train(examples)
+    return Findings(table.name, table.facts, model, model.quality, True, answers, examples.rows)
+
+
+def write_findings(report: Out, findings: Findings) -> None:
+    if report is not None:
+        from sortwell.report.quality import quality_page
+
+        write_page(report, lambda: quality_page(findings))
+
+
+def train(
+    source: Any, target: str, *, out: Out = None, report: Out = None, overwrite: bool = False, **options: Any
+) -> Model:
+    """Learn the target from its labelled rows. The model holds its held-out quality as `top1`, `top3` and `quality`.
+
+    `source` is a path, or a pandas or Polars frame. `options` are the command's flags, such as `effort="fast"`.
+    """
+    refuse_unknown(options, ReadOptions, Settings)
+    settings = Settings.pick(options)
+    check_model_out(out, [source], overwrite)
+    check_report(report, [source, out])
+    findings = learn(open_table(source, ReadOptions.pick(options), target), target, settings)
+    if out is not None:
+        findings.model.save(out)
+    write_findings(report, replace(findings, out=None if out is None else os.fspath(out)))
+    return findings.model
+
+
+@dataclass(frozen=True)
+class Evaluation(Quality, Result):
+    repeats: int
+    """Rows whose inputs the model has learnt from. They flatter it."""
+
+
+def evaluate(
+    model: Model | storage.Address, source: Any, *, target: str | None = None, report: Out = None, **options: Any
+) -> Evaluation:
+    """Compare a model's suggestions with the labels in a table. `target` is needed only if its name differs there."""
+    refuse_unknown(options, ReadOptions, LabelOptions)
+    check_report(report, [source, model])
+    loaded = load(model)
+    target = target or loaded.target
+    table = open_table(source, ReadOptions.pick(options), target)
+    exam = examine(loaded, table, table.column(target), LabelOptions.pick(options))
+    quality = Quality.of(exam.answers, loaded.sizes)
+    write_findings(report, Findings(table.name, table.facts, loaded, quality, False, exam.answers, exam.rows))
+    return Evaluation(**asdict(quality), repeats=exam.repeats)
+
+
+@dataclass
+class Predictions(Written):
+    rows: int = 0
+
+
+def predict(
+    model: Model | storage.Address,
+    source: Any,
+    *,
+    out: Out = None,
+    top: int = 3,
+    overwrite: bool = False,
+    **options: Any,
+) -> Predictions:
+    """Every row plus `prediction_1`, `probability_1` and so on. With `out`, rows stream through in bounded memory."""
+    refuse_unknown(options, ReadOptions)
+    check_table_out(out, [source, model], overwrite, predictions=True)
+    loaded = load(model)
+    table = open_table(source, ReadOptions(**options), loaded.columns[0].name)
+    inputs, result = Inputs(loaded, table), Predictions()
+    loaded.check_room(table, top)
+    result.rows = result.write(table, out, lambda batch: Edit(pl.DataFrame(loaded.spell(inputs(batch), top))))
+    return result

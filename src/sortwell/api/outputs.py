@@ -1,0 +1,100 @@
+"""Where results go, and what they may never replace."""
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import PurePath
+from typing import Any
+
+import polars as pl
+
+from sortwell import progress, storage
+from sortwell.errors import SortwellError
+from sortwell.model import archive, marks
+from sortwell.result import Result, hidden
+from sortwell.tables import Edit, Editor, Table, apply_edit, check_output, open_table, save
+
+Out = storage.Address | None
+
+
+def refuse_inputs(out: storage.Address, flag: str, inputs: Sequence[Any]) -> None:
+    if any(isinstance(each, str | os.PathLike) and storage.same(out, each) for each in inputs):
+        raise SortwellError(f"{flag} names {out}, which is being read and is never overwritten. Choose another name.")
+
+
+def _check(out: storage.Address, inputs: Sequence[Any], overwrite: bool, remade: Callable[[Any], bool]) -> None:
+    """Only a file that the same command can make again is replaced unasked."""
+    refuse_inputs(out, "--out", inputs)
+    storage.check_writable(out)
+    if not overwrite and storage.has_content(out) and not remade(out):
+        raise SortwellError(
+            f"{out} already exists, and may hold someone's work. Choose another name, or pass --overwrite."
+        )
+
+
+def _holds_predictions(out: storage.Address) -> bool:
+    try:
+        columns = open_table(out).columns
+    except SortwellError:
+        return False
+    return "prediction_1" in columns and marks.STATUS not in columns
+
+
+def check_table_out(out: Out, inputs: Sequence[Any], overwrite: bool, predictions: bool = False) -> None:
+    if out is not None:
+        _check(out, inputs, overwrite, lambda old: predictions and _holds_predictions(old))
+        check_output(out)
+
+
+def check_model_out(out: Out, inputs: Sequence[Any], overwrite: bool) -> None:
+    if out is not None:
+        _check(out, inputs, overwrite, archive.is_model)
+
+
+def check_report(report: Out, others: Sequence[Any]) -> None:
+    if report is not None:
+        if PurePath(report).suffix.lower() not in (".html", ".htm"):
+            raise SortwellError(f"--report writes a web page, so its name must end in .html, not {str(report)!r}.")
+        refuse_inputs(report, "--report", others)
+        storage.check_writable(report)
+
+
+def write_page(report: storage.Address, draw: Callable[[], str]) -> None:
+    with progress.step("Drawing the report"):
+        page = draw()
+    with storage.writing(report) as file:
+        file.write(page.encode())
+
+
+@dataclass
+class Written(Result):
+    """The result of a job that edits rows."""
+
+    out: str | None = None
+    _frame: pl.DataFrame | None = hidden()
+
+    @property
+    def table(self) -> pl.DataFrame:
+        """The edited rows, read back from `out` if they were written there."""
+        if self._frame is None:
+            self._frame = open_table(self.out, wanted=marks.STATUS).read()
+        return self._frame
+
+    def write(self, table: Table, out: Out, editor: Editor, rows: int | None = None, drop: Sequence[str] = ()) -> int:
+        """Run the editor over the table, into `out` or else into memory. Gives the count of rows."""
+        done = 0
+        with progress.step("Writing", rows) as advance:
+
+            def counted(batch: pl.DataFrame) -> Edit:
+                nonlocal done
+                done += batch.height
+                advance(batch.height)
+                return editor(batch)
+
+            if out is None:
+                frame = table.read()
+                self._frame = apply_edit(frame, counted(frame), drop)
+            else:
+                save(table, out, counted, drop)
+                self.out = os.fspath(out)
+        return done

@@ -1,0 +1,112 @@
+"""What all commands share: flags made from the option classes, `--json`, progress bars and the exit status."""
+
+import json
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from functools import wraps
+from typing import Any
+
+import click
+
+from sortwell import progress
+from sortwell.errors import SortwellError
+from sortwell.options import Options, flag_of
+
+Decorator = Callable[[Callable[..., Any]], Any]
+_CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+
+
+@dataclass(frozen=True)
+class Shown:
+    """A command's result for programs, and for people."""
+
+    json: dict[str, Any]
+    lines: Iterable[str]
+    notes: Iterable[str] = field(default=())
+
+
+class _Rare(click.Option):
+    """An option that help lists after those that most people need."""
+
+
+class _Command(click.Command):
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, rare in (("Options", False), ("More options", True)):
+            chosen = [each for each in self.get_params(ctx) if isinstance(each, _Rare) == rare]
+            if records := [record for each in chosen if (record := each.get_help_record(ctx))]:
+                with formatter.section(title):
+                    formatter.write_dl(records)
+
+
+def flags(*kinds: type[Options], only: Iterable[str] | None = None) -> Decorator:
+    """A flag that is not given arrives as None, which the option classes take for their default."""
+
+    def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
+        for option in reversed([option for kind in kinds for option in kind.declared()]):
+            if only is not None and option.name not in only:
+                continue
+            facts, default = option.metadata, option.metadata["default"]
+            function = click.option(
+                flag_of(option.name),
+                cls=click.Option if facts["common"] else _Rare,
+                help=facts["about"] + (f" [default: {default}]" if type(default) in (str, int, float) else ""),
+                **({"metavar": facts["shape"], "multiple": facts["repeats"]} if facts["shape"] else {"is_flag": True}),
+            )(function)
+        return function
+
+    return decorate
+
+
+def _say(text: str, err: bool = False) -> None:
+    """Labels and file names are users' text, and must not steer the terminal."""
+    click.echo(_CONTROLS.sub(lambda match: repr(match[0])[1:-1], text), err=err)
+
+
+@contextmanager
+def _bars() -> Iterator[None]:
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+
+    columns = SpinnerColumn(), TextColumn("{task.description}"), BarColumn(), TimeElapsedColumn()
+    with Progress(*columns, console=Console(stderr=True), transient=True) as bars:
+
+        @contextmanager
+        def listener(doing: str, total: float | None) -> Iterator[progress.Advance]:
+            task = bars.add_task(doing, total=total)
+            yield lambda amount: bars.advance(task, amount)
+            bars.update(task, total=1, completed=1)
+
+        with progress.listening(listener):
+            yield
+
+
+def command(group: click.Group, example: str) -> Decorator:
+    """Make a function that returns `Shown` a command."""
+
+    def decorate(function: Callable[..., Shown]) -> click.Command:
+        @wraps(function)
+        def run(as_json: bool, **arguments: Any) -> None:
+            for stream in (sys.stdout, sys.stderr):
+                stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+            try:
+                with ExitStack() as stack:
+                    if sys.stderr.isatty():
+                        stack.enter_context(_bars())
+                    shown = function(**arguments)
+            except (SortwellError, OSError) as error:
+                _say(f"Error: {error}", err=True)
+                sys.exit(2 if isinstance(error, SortwellError) else 1)
+            _say(json.dumps(shown.json) if as_json else "\n".join(shown.lines))
+            for note in shown.notes:
+                _say(note, err=True)
+
+        made: click.Command = group.command(cls=_Command, epilog=f"\b\nExample:\n  sortwell {example}")(run)
+        made.params.append(
+            click.Option(["--json", "as_json"], is_flag=True, help="Print one JSON object and nothing else.")
+        )
+        return made
+
+    return decorate

@@ -1,0 +1,94 @@
+"""Results in a few lines for a person at a terminal."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from sortwell.api.filling import Filled
+    from sortwell.model.inspection import Inspection
+    from sortwell.model.model import Model
+    from sortwell.model.quality import Quality
+
+_MOST_LISTED = 8
+_FEW_HELD_OUT = 100
+
+
+def next_command(purpose: str, *words: object) -> str:
+    return f"{purpose}: {shlex.join(['sortwell', *map(str, words)])}"
+
+
+def _some(items: Iterable[str]) -> str:
+    listed = list(items)
+    more = f" and {len(listed) - _MOST_LISTED:,} more" if len(listed) > _MOST_LISTED else ""
+    return ", ".join(listed[:_MOST_LISTED]) + more
+
+
+def _grid(rows: Sequence[Sequence[str]]) -> Iterator[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        yield "  " + "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip()
+
+
+def _spellings(spellings: dict[str, list[str]]) -> Iterator[str]:
+    if spellings:
+        yield "Read as one class: " + _some(" = ".join(map(repr, [label, *rest])) for label, rest in spellings.items())
+
+
+def of_quality(quality: Quality, rows: str) -> Iterator[str]:
+    yield (
+        f"On {quality.rows:,} {rows}: first suggestion right {quality.top1:.1%}, one of three right {quality.top3:.1%} "
+        f"(always guessing the commonest class: {quality.baseline_top1:.1%})."
+    )
+    if quality.rows < _FEW_HELD_OUT:
+        yield "So few rows give only a rough figure."
+    if quality.confused:
+        pairs = (f"{pair['given']!r} as {pair['suggested']!r} ({pair['rows']})" for pair in quality.confused[:3])
+        yield f"Most often mistaken: {', '.join(pairs)}."
+
+
+def of_model(model: Model) -> Iterator[str]:
+    yield f"Learnt {model.target!r} from {model.rows:,} labelled rows in {model.classes:,} classes."
+    yield "Columns: " + _some(f"{column.name} ({column.kind})" for column in model.columns)
+    if model.left_out:
+        yield "Left out: " + _some(f"{name} ({why})" for name, why in model.left_out.items())
+    yield from _spellings(model.known.spellings)
+    yield from of_quality(model.quality, "held-out rows")
+
+
+def of_fill(result: Filled) -> Iterator[str]:
+    yield from of_model(result.model)
+    yield ""
+    if not result.empty:
+        yield f"Column {result.target!r} has no empty cells."
+    else:
+        right = f"; an estimated {result.estimated_precision:.1%} of them are right" if result.filled else ""
+        yield f"Filled {result.filled:,} of {result.empty:,} empty cells ({result.filled / result.empty:.0%}){right}."
+    if result.unsure or result.no_evidence:
+        yield f"Left for a person: {result.unsure:,} unsure, and {result.no_evidence:,} with nothing to go on."
+    if result.locked:
+        yield f"Left alone: {result.locked:,} formula, error or merged cells."
+    if result.advice:
+        yield result.advice
+
+
+def of_inspection(found: Inspection) -> Iterator[str]:
+    yield f"{found.source}: {found.rows:,} rows ({'; '.join(f'{what}: {how}' for what, how in found.read_as.items())})"
+    grid = [["column", "kind", "missing", "distinct", "example", ""]]
+    for column in found.columns:
+        example = " ".join((column["example"] or "").split())[:32]
+        why = f"left out: {column['left_out']}" if column["left_out"] else ""
+        grid.append([column["name"], column["kind"], f"{column['missing']:,}", f"{column['distinct']:,}", example, why])
+    yield from _grid(grid)
+    if found.target:
+        yield f"{found.target!r}: {found.labelled:,} labelled rows in {found.classes:,} classes; {found.empty:,} empty."
+    if found.class_sizes:
+        yield "Largest: " + _some(f"{label} ({size:,})" for label, size in found.class_sizes.items())
+        yield f"Classes with fewer than five rows: {sum(size < 5 for size in found.class_sizes.values()):,}."
+    yield from _spellings(found.spellings)
+    conflicts = f"; {found.conflicts:,} sets of equal rows have several labels" if found.conflicts else ""
+    yield f"Rows that repeat another's inputs: {found.duplicates:,}{conflicts}."
+    yield from (f"Likely leak, {name!r}: {why}" for name, why in found.leaks.items())
+    yield from found.notes
