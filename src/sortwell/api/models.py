@@ -68,7 +68,8 @@ def evaluate(
     table = open_table(source, ReadOptions.pick(options), target)
     exam = examine(loaded, table, table.column(target), LabelOptions.pick(options))
     quality = Quality.of(exam.answers, loaded.sizes)
-    write_findings(report, Findings(table.name, table.facts, loaded, quality, False, exam.answers, exam.rows))
+    findings = Findings(table.name, table.facts, loaded, quality, False, exam.answers, exam.rows, repeats=exam.repeats)
+    write_findings(report, findings)
     return Evaluation(**asdict(quality), repeats=exam.repeats)
 
 

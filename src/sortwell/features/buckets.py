@@ -1,11 +1,13 @@
 """Numbers and dates become named buckets, so that a linear model can follow any curve."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from sortwell.features.part import Cells, Part, indicators
 from sortwell.native import Array
+from sortwell.native.matrix import starts_of
 
 _BUCKET_COUNTS = (4, 16, 64)
 """A number is in one bucket of each size: the coarse ones pool evidence, and the fine ones keep detail."""
@@ -38,14 +40,19 @@ class NumberEncoder:
     def width(self) -> int:
         return sum(len(edges) + 2 for edges in self.edges)
 
-    def places(self, numbers: Array, more: int = 0) -> Array:
-        """Each row's bucket of every size, with room for `more` features."""
-        places, offset = np.empty((len(numbers), len(self.edges) + more), np.int64), 0
-        for size, edges in enumerate(self.edges):
-            places[:, size] = edges.searchsorted(numbers, "right") + offset
-            offset += len(edges) + 2
-        places[:, : len(self.edges)] += np.isnan(numbers)[:, None]  # NaN sorts into the last bucket.
-        return places
+    @cached_property
+    def _lookup(self) -> tuple[Array, Array]:
+        """The edges of all sizes, then NaN, which sorts last; and the buckets below each edge, then those of NaN."""
+        merged = np.append(np.unique(np.concatenate(self.edges)), np.nan)
+        lowest, offsets = np.append(-np.inf, merged), starts_of(np.array([len(edges) + 2 for edges in self.edges]))
+        places = np.column_stack([edges.searchsorted(lowest, "right") for edges in self.edges]) + offsets[:-1]
+        places[-1] += 1
+        return merged, places
+
+    def places(self, numbers: Array) -> Array:
+        """Each row's bucket of every size."""
+        edges, places = self._lookup
+        return places.take(edges.searchsorted(numbers, "right"), axis=0)
 
     def encode(self, cells: Cells) -> Part:
         numbers = np.asarray(cells)
@@ -82,11 +89,9 @@ class DateEncoder:
         seconds = np.asarray(cells)
         present = ~np.isnan(seconds)
         days, rest = np.divmod(np.where(present, seconds, 0).astype(np.int64), _DAY)
-        places, offset = self.line.places(seconds, more=3), self.line.width
-        places[:, -3] = offset + days.astype("datetime64[D]").astype("datetime64[M]").astype(np.int64) % _MONTHS
-        places[:, -2] = offset + _MONTHS + days % _WEEKDAYS
-        places[:, -1] = offset + _MONTHS + _WEEKDAYS + rest // 3600
-        places[~present, -3:] = -1
+        month = days.astype("datetime64[D]").astype("datetime64[M]").astype(np.int64) % _MONTHS
+        cycles = np.column_stack([month, _MONTHS + days % _WEEKDAYS, _MONTHS + _WEEKDAYS + rest // 3600])
+        places = np.hstack([self.line.places(seconds), np.where(present[:, None], self.line.width + cycles, -1)])
         return indicators(places, self.width, present, _identity(seconds))
 
 

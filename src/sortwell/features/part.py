@@ -31,8 +31,10 @@ class Encoder(Protocol):
 
 def indicators(places: Array, width: int, evidence: Array, identity: Array) -> Part:
     """Rows that each turn on a few features. `places` has a row for each, with -1 for an unknown feature."""
-    known = places >= 0
-    columns = places[known].astype(np.uint32)
+    if places.min(initial=0) < 0:
+        known = places >= 0
+        starts, columns = starts_of(known.sum(axis=1)), places[known].astype(np.uint32)
+    else:
+        starts, columns = np.arange(len(places) + 1) * places.shape[1], places.ravel().astype(np.uint32)
     values = np.full(len(columns), places.shape[1] ** -0.5, np.float32)
-    matrix = Matrix(starts_of(known.sum(axis=1)), columns, values, width)
-    return Part(matrix, evidence, identity)
+    return Part(Matrix(starts, columns, values, width), evidence, identity)

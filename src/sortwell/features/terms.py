@@ -1,14 +1,15 @@
 """The terms of a batch of texts, as 64-bit keys: stems, runs of stems, and character n-grams."""
 
 from collections.abc import Set
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
 from sortwell.features.language import stems
-from sortwell.features.words import IDEOGRAPH, LETTER, SIGN, Words, cut
+from sortwell.features.words import BREAK, IDEOGRAPH, LETTER, SIGN, Words, cut
 from sortwell.native import Array, kernel
-from sortwell.native.hashing import hash_span, keys_of, mix, spell
+from sortwell.native.hashing import KeyTable, code_points, hash_span, keys_between, keys_of, mix
 from sortwell.native.matrix import starts_of
 
 PHRASE, EDGE, COMPOUND = range(3)
@@ -37,10 +38,10 @@ class Terms:
 def _character_grams(
     codes: Array, bounds: Array, sorts: Array, every_script: bool, starts: Array, grams: Array
 ) -> None:
-    """Each word comes with a space on both sides. It gives its 4-grams and its first and last 3-gram."""
+    """Each word, with the line break on both sides of it, gives its 4-grams and its first and last 3-gram."""
     count = 0
     for word in range(len(sorts)):
-        first, end = bounds[word], bounds[word + 1]
+        first, end = bounds[word], bounds[word + 1] + 1
         letter = codes[first + 1]
         # Thai, Hangul, katakana and their like pack words tightly or leave out spaces, so they need shorter grams.
         packed = sorts[word] == LETTER and letter >= 0x0E00 and not 0x1E00 <= letter < 0x2000
@@ -91,15 +92,52 @@ def _runs(
 
 def _without(words: Words, unwanted: Set[str]) -> Words:
     keep = np.array([word not in unwanted for word in words.distinct], bool)[words.tokens]
-    return Words(starts_of(keep)[words.starts], words.tokens[keep], words.distinct, words.sorts)
+    return Words(starts_of(keep)[words.starts], words.tokens[keep], words.spelled, words.sorts)
 
 
-def find_terms(texts: list[str], language: str | None, stop_words: Set[str], longest_run: int, grams: bool) -> Terms:
+def _lines(spelled: str) -> tuple[Array, Array]:
+    """Code points with a line break on both sides of every word, and where the breaks are."""
+    codes = code_points("\n" + spelled)
+    return codes, np.flatnonzero(codes == BREAK)
+
+
+@dataclass(frozen=True)
+class Lexicon:
+    """The labelled rows' words with their stems. It spares the stemmer most of its work, and keeps a model's stems
+    the same when the stemmer changes."""
+
+    language: str | None
+    words: str = ""
+    """Each is ended by a line break."""
+    stems: Array = field(default_factory=lambda: np.empty(0, np.uint64))
+
+    def __post_init__(self) -> None:
+        if self._table.count != len(self.stems):
+            raise ValueError("A lexicon's words and stems do not fit together.")
+
+    @classmethod
+    def of(cls, language: str | None, terms: Terms) -> "Lexicon":
+        stem_of = dict(zip(terms.words.distinct, terms.stems.tolist(), strict=True))
+        return cls(language, "\n".join([*stem_of, ""]), np.array(list(stem_of.values()), np.uint64))
+
+    @cached_property
+    def _table(self) -> KeyTable:
+        return KeyTable(keys_between(*_lines(self.words)))
+
+    def stem_keys(self, spelled: str, codes: Array, bounds: Array) -> Array:
+        places = self._table.number(keys_between(codes, bounds))
+        keys = self.stems.take(places) if len(self.stems) else np.empty(len(places), np.uint64)
+        if len(new := np.flatnonzero(places < 0)):
+            spans = zip(bounds[new].tolist(), (bounds[new + 1] - 1).tolist(), strict=True)
+            keys[new] = keys_of(stems([spelled[start:end] for start, end in spans], self.language))
+        return keys
+
+
+def find_terms(texts: list[str], lexicon: Lexicon, stop_words: Set[str], longest_run: int, grams: bool) -> Terms:
     words = _without(cut(texts), stop_words) if stop_words else cut(texts)
-    stem_keys = keys_of(stems(words.distinct, language))
-
-    codes, bounds = spell([f" {word} " for word in words.distinct])
-    gram_starts, gram_keys = np.zeros(len(bounds), np.int64), np.empty(2 * len(codes), np.uint64)
+    codes, bounds = _lines(words.spelled)
+    stem_keys = lexicon.stem_keys(words.spelled, codes, bounds)
+    gram_starts, gram_keys = np.zeros(len(bounds), np.int64), np.empty(3 * len(codes), np.uint64)
     _character_grams(codes, bounds, words.sorts, grams, gram_starts, gram_keys)
 
     most = (longest_run - 1) * len(words.tokens) + 2 * len(texts)

@@ -8,7 +8,7 @@ import numpy as np
 
 from sortwell.features import language as languages
 from sortwell.features.part import Cells, Part
-from sortwell.features.terms import COMPOUND, Terms, find_terms
+from sortwell.features.terms import COMPOUND, Lexicon, Terms, find_terms
 from sortwell.features.words import DIGIT, SIGN
 from sortwell.native import Array, Matrix, kernel
 from sortwell.native.compiling import helper
@@ -16,7 +16,8 @@ from sortwell.native.hashing import KeyTable
 
 _LONG_TEXT = 200
 """Above this mean length, character n-grams cost much and add nothing."""
-_IDF_POWER = 0.75
+_IDF_POWER, _IDEOGRAPH_IDF_POWER = 0.75, 1.25
+"""A common ideograph is part of many words, so it says less than a common word does."""
 _RARE = 4
 """Terms in up to this many rows weigh the same, so a held-out row's own count hardly changes its weights."""
 _RUN_WEIGHTS = np.array([1.0, 0.8, 1.4], np.float32)
@@ -120,7 +121,7 @@ def _sums(values: Array, starts: Array) -> Array:
 
 @dataclass(frozen=True)
 class TextEncoder:
-    stemmer: str | None
+    lexicon: Lexicon
     stop_words: list[str]
     longest_run: int
     grams: bool
@@ -135,13 +136,14 @@ class TextEncoder:
     def __post_init__(self) -> None:
         if self.idf.shape != self.keys.shape or self.typical.shape != (2,) or self.longest_run < 1:
             raise ValueError("The parts of a vocabulary do not fit together.")
+        _ = self._table  # Made now, so that threads do not each make it.
 
     @classmethod
     def fit(cls, texts: list[str], language: str, stop_words: bool, longest_run: int) -> tuple["TextEncoder", Part]:
         stemmer = language if languages.has_stemmer(language) else None
         stops = languages.stop_words(language) if stop_words else []
         grams = sum(map(len, texts)) < _LONG_TEXT * (len(texts) - texts.count(""))
-        terms = find_terms(texts, stemmer, frozenset(stops), longest_run, grams)
+        terms = find_terms(texts, Lexicon(stemmer), frozenset(stops), longest_run, grams)
         table = KeyTable()
         found = _Numbered(*(table.number(keys, grow=True) for keys in (terms.stems, terms.runs, terms.grams)))
         ones = np.ones(table.count, np.float32)
@@ -152,18 +154,22 @@ class TextEncoder:
         least[found.stems] = least[found.runs[terms.run_sorts == COMPOUND]] = 1
         weight[found.runs] = _RUN_WEIGHTS[terms.run_sorts]
         keep = rows_with >= least
-        idf = (weight * _idf(rows_with, len(texts)))[keep].astype(np.float32)
+        ideographic = np.count_nonzero(terms.run_sorts == COMPOUND) > len(terms.words.tokens) / 2
+        power = _IDEOGRAPH_IDF_POWER if ideographic else _IDF_POWER
+        idf = (weight * _idf(rows_with, len(texts)) ** power)[keep].astype(np.float32)
         renumber = np.where(keep, np.cumsum(keep) - 1, -1).astype(np.int32)
         kept = _Numbered(*(renumber.take(places) for places in found))
 
-        unknown = float(_idf(np.array(1), len(texts)))
+        unknown = float(_idf(np.array(1), len(texts)) ** power)
         lengths = _tf_idf(terms, kept, idf, unknown, np.ones(2, np.float32))[1]
         used = (lengths > 0).sum(axis=0)
         typical = np.maximum(lengths.sum(axis=0, dtype=float) / np.maximum(used, 1), 1) * max(used.sum(), 1)
         typical = (typical / max(used[0], 1)).astype(np.float32)
         worded = _sums(np.isin(terms.words.sorts, (DIGIT, SIGN), invert=True)[terms.words.tokens], terms.words.starts)
         digits_tell = bool(np.count_nonzero(worded) < used[0] / 2)
-        encoder = cls(stemmer, stops, longest_run, grams, digits_tell, table.keys[keep], idf, unknown, typical)
+        encoder = cls(
+            Lexicon.of(stemmer, terms), stops, longest_run, grams, digits_tell, table.keys[keep], idf, unknown, typical
+        )
         return encoder, encoder._part(terms, kept)
 
     @property
@@ -180,7 +186,7 @@ class TextEncoder:
 
     def encode(self, cells: Cells) -> Part:
         assert isinstance(cells, list)
-        terms = find_terms(cells, self.stemmer, self._stops, self.longest_run, self.grams)
+        terms = find_terms(cells, self.lexicon, self._stops, self.longest_run, self.grams)
         return self._part(terms, _Numbered(*map(self._table.number, (terms.stems, terms.runs, terms.grams))))
 
     def _part(self, terms: Terms, numbered: _Numbered) -> Part:
@@ -194,4 +200,4 @@ class TextEncoder:
 
 
 def _idf(rows_with: Array, rows: int) -> Array:
-    return (np.log((_RARE + rows) / np.maximum(rows_with, _RARE)) + 1) ** _IDF_POWER  # type: ignore[no-any-return]
+    return np.log((_RARE + rows) / np.maximum(rows_with, _RARE)) + 1  # type: ignore[no-any-return]

@@ -11,12 +11,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from sortwell.native import Array, kernel
-from sortwell.native.hashing import free_slots, hash_span, number_of, spell
+from sortwell.native.compiling import helper
+from sortwell.native.hashing import free_slots, mix, number_of, spell
 
 _UNSORTED, _SPACE, LETTER, DIGIT, IDEOGRAPH, SIGN, _MARK = range(7)
 _PAGE = 256
-_BREAK = ord("\n")
-_SEED = np.uint64(1)
+BREAK, _A, _Z = map(ord, "\nAZ")
+_SEED, _ONE, _PRIME = np.uint64(0xCBF29CE484222325), np.uint64(1), np.uint64(0x9E3779B97F4A7C15)
 # Han and hiragana. Katakana and Thai stay whole runs, which their character n-grams then cut up.
 _IDEOGRAPHIC = ("CJK UNIFIED", "CJK COMPATIBILITY IDEOGRAPH", "HIRAGANA LETTER")
 _sorts = np.zeros(0x110000, np.uint8)
@@ -29,10 +30,14 @@ class Words:
     """Text `i` is `tokens[starts[i]:starts[i + 1]]`."""
     tokens: Array
     """Places in `distinct`."""
-    distinct: list[str]
-    """NFKC and case-folded. Two spellings of one word stand here twice."""
+    spelled: str
+    """The distinct words, NFKC and case-folded, each ended by a line break. Two spellings of a word stand twice."""
     sorts: Array
     """For each distinct word: LETTER, DIGIT, IDEOGRAPH or SIGN."""
+
+    @property
+    def distinct(self) -> list[str]:
+        return self.spelled.split("\n")[:-1]
 
 
 def normalise(text: str) -> str:
@@ -47,6 +52,12 @@ def _sort_of(character: str) -> int:
     if category == "So":
         return IDEOGRAPH
     return {"M": _MARK, "N": DIGIT, "P": SIGN, "S": SIGN}.get(category[0], _SPACE)
+
+
+@helper
+def _next_key(key: np.uint64, code: np.uint32) -> np.uint64:
+    """ASCII capitals count as small letters, which leaves fewer distinct words to stem."""
+    return (key ^ np.uint64(code + 32 * ((code >= _A) & (code <= _Z)))) * _PRIME
 
 
 @kernel
@@ -65,20 +76,21 @@ def _cut(
     line break. The first count is -1 if a character is unsorted, and -2 if `keys` is too short."""
     n_tokens = n_words = n_spelled = 0
     for row in range(len(bounds) - 1):
-        at, end = bounds[row], bounds[row + 1]
+        at, end = np.uint64(bounds[row]), np.uint64(bounds[row + 1])
         while at < end:
             first, sort = at, sorts[codes[at]]
-            at += 1
+            at += _ONE
             if sort == _UNSORTED:
                 return -1, 0
             if sort == _SPACE or sort == _MARK:  # noqa: SIM109
                 continue
-            runs_on = sort if sort <= DIGIT else _MARK
+            runs_on, key = sort if sort <= DIGIT else _MARK, _next_key(_SEED, codes[first])
             while at < end and (sorts[codes[at]] == runs_on or sorts[codes[at]] == _MARK):
-                at += 1
+                key = _next_key(key, codes[at])
+                at += _ONE
             if n_words == len(keys):
                 return -2, 0
-            word = number_of(hash_span(_SEED, codes, first, at), slots, keys, n_words, True)
+            word = number_of(mix(key, _SEED), slots, keys, n_words, True)
             tokens[n_tokens] = word
             n_tokens += 1
             if word == n_words:
@@ -87,7 +99,7 @@ def _cut(
                 for letter in range(first, at):
                     spellings[n_spelled] = codes[letter]
                     n_spelled += 1
-                spellings[n_spelled] = _BREAK
+                spellings[n_spelled] = BREAK
                 n_spelled += 1
         starts[row + 1] = n_tokens
     return n_words, n_spelled
@@ -108,6 +120,5 @@ def cut(texts: Sequence[str]) -> Words:
             continue
         for page in np.unique(codes[_sorts[codes] == _UNSORTED] // _PAGE * _PAGE).tolist():
             _sorts[page : page + _PAGE] = [_sort_of(chr(code)) for code in range(page, page + _PAGE)]
-    spelled = spellings[:n_spelled].tobytes().decode("utf-32-le").split("\n")[:-1]
-    distinct = [word.lower() if word.isascii() else normalise(word) for word in spelled]
-    return Words(starts, tokens[: starts[-1]], distinct, sorts[:n_words])
+    spelled = normalise(spellings[:n_spelled].tobytes().decode("utf-32-le"))
+    return Words(starts, tokens[: starts[-1]], spelled, sorts[:n_words])

@@ -24,6 +24,7 @@ _USUAL_GAIN, _GAIN_SPREAD = 1.02, 0.015
 _FACTOR_PULL = 2.0
 _ALIKE_ODDS = 3.0
 """The prior's extra log-odds that the rows to fill are no harder. Without it, noise alone would cost fills."""
+_CAUTION, _FEW = 0.3, 100
 _WEAKEST = 0.9
 _MOST_SAMPLED = 50_000
 
@@ -49,7 +50,7 @@ class Sample:
 def mistake_factor(held_out: Array, right: Array, to_fill: Array) -> float:
     """The posterior mean of how many times the odds of a mistake rise, from the strengths of both sets of rows.
 
-    With few rows to fill the prior decides, and it leans toward more mistakes.
+    A few rows to fill cannot show that they are like the labelled ones, so they are taken to be somewhat harder.
     """
     if right.all() or not right.any() or not len(to_fill):
         return 1.0
@@ -67,7 +68,7 @@ def mistake_factor(held_out: Array, right: Array, to_fill: Array) -> float:
     belief = (seen * np.log(expected)).sum(axis=2) - np.abs(_GAINS[:, None] - _USUAL_GAIN) / _GAIN_SPREAD
     belief += _ALIKE_ODDS * (_FACTORS <= 1) - _FACTOR_PULL * np.abs(np.log(_FACTORS))
     weights = np.exp(belief - belief.max()).sum(axis=0)
-    return max(float(np.average(_FACTORS, weights=weights)), 1.0)
+    return max(float(np.average(_FACTORS, weights=weights)), 1 + _CAUTION * math.exp(-len(to_fill) / _FEW))
 
 
 @dataclass(frozen=True)
@@ -97,6 +98,9 @@ class Threshold:
         estimate = _raised(np.array((hits[end - 1] + 0.5) / (end + 1)), factor)
         return cls(float(confidence[end - 1]), min(weakest, _WEAKEST * weakest), float(estimate))
 
+    def clears(self, confidence: Array, strength: Array) -> Array:
+        return (confidence >= self.confidence) & (strength >= self.strength)
+
 
 def _raised(precision: Array, factor: float) -> Array:
     return precision / (precision + factor * (1 - precision))  # type: ignore[no-any-return]
@@ -117,8 +121,5 @@ class Cutoff:
         return cls(Threshold.find(record, new, precision, factor), min(for_repeats, key=lambda t: t.confidence), factor)
 
     def passes(self, suggestions: Suggestions) -> Array:
-        def clears(threshold: Threshold) -> Array:
-            confident = suggestions.probabilities[0] >= threshold.confidence
-            return np.asarray(confident & (suggestions.strength >= threshold.strength))
-
-        return suggestions.evidence & np.where(suggestions.repeat, clears(self.repeat), clears(self.new))
+        signs = suggestions.probabilities[0], suggestions.strength
+        return suggestions.evidence & np.where(suggestions.repeat, self.repeat.clears(*signs), self.new.clears(*signs))

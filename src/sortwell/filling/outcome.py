@@ -53,7 +53,7 @@ class Outcome(Result):
             self.more_labels_needed = math.ceil((need - have) / record.share)
             notes.append(
                 f"A precision of {self.precision * 100:g}% takes at least {need} different held-out rows to show, and "
-                f"there are {have}. About {self.more_labels_needed:,} more labels would do, if it gets them right."
+                f"there are {have}. About {self.more_labels_needed:,} more labels would do, if none is mistaken."
             )
         elif self.unsure:
             if cutoff.factor >= _CLEARLY_HARDER:

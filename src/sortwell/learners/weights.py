@@ -13,7 +13,6 @@ from sortwell.native.matrix import starts_of
 
 _DENSE_FROM = 1 / 12
 """A feature that has weights for this share of the classes is quicker to add as whole vectors."""
-_GROUP = 4 * LANES
 
 Triples = tuple[Array, Array, Array]
 """Features, classes and weights."""
@@ -69,40 +68,35 @@ def _score(
     places: Array,
     dense: Array,
     offset: float,
-    scratch: tuple[Array, Array],
+    scratch: tuple[Array, Array, Array],
     scores: Array,
 ) -> None:
     starts, columns, values = matrix
     weight_starts, classes, weights = sparse
-    common, rare = scratch
+    common, common_values, rare = scratch
     width = scores.shape[1]
     for out in range(len(rows)):
         n_common = n_rare = np.uint64(0)
         for at in range(np.uint64(starts[rows[out]]), np.uint64(starts[rows[out] + 1])):
-            common[n_common] = rare[n_rare] = at
-            n_common += np.uint64(places[columns[at]] > 0)
-            n_rare += np.uint64(places[columns[at]] == 0)
-        lane = 0
-        while lane + _GROUP <= width:
+            place = places[columns[at]]
+            common[n_common], common_values[n_common], rare[n_rare] = place * width, values[at], at
+            n_common += np.uint64(place > 0)
+            n_rare += np.uint64(place == 0)
+        for lane in range(0, width, 4 * LANES):
+            # Four sums at once. Past the last class, some of them repeat the last vector.
+            last = width - LANES
+            second, third, fourth = min(lane + LANES, last), min(lane + 2 * LANES, last), min(lane + 3 * LANES, last)
             a = b = c = d = spread(offset)
-            for at in common[:n_common]:
-                value, start = values[at], places[columns[at]] * width + lane
-                a = multiply_add(value, load(dense, start), a)
-                b = multiply_add(value, load(dense, start + LANES), b)
-                c = multiply_add(value, load(dense, start + 2 * LANES), c)
-                d = multiply_add(value, load(dense, start + 3 * LANES), d)
-            start = out * width + lane
-            store(scores, start, a)
-            store(scores, start + LANES, b)
-            store(scores, start + 2 * LANES, c)
-            store(scores, start + 3 * LANES, d)
-            lane += _GROUP
-        while lane < width:
-            a = spread(offset)
-            for at in common[:n_common]:
-                a = multiply_add(values[at], load(dense, places[columns[at]] * width + lane), a)
+            for at in range(n_common):
+                value, start = common_values[at], common[at]
+                a = multiply_add(value, load(dense, start + lane), a)
+                b = multiply_add(value, load(dense, start + second), b)
+                c = multiply_add(value, load(dense, start + third), c)
+                d = multiply_add(value, load(dense, start + fourth), d)
             store(scores, out * width + lane, a)
-            lane += LANES
+            store(scores, out * width + second, b)
+            store(scores, out * width + third, c)
+            store(scores, out * width + fourth, d)
         for at in rare[:n_rare]:
             value, feature = values[at], np.uint64(columns[at])
             for each in range(np.uint64(weight_starts[feature]), np.uint64(weight_starts[feature + np.uint64(1)])):
@@ -117,6 +111,7 @@ class LinearWeights:
 
     def __post_init__(self) -> None:
         self.weights.check()
+        _ = self._dense  # Made now, so that threads do not each make it.
 
     @classmethod
     def join(cls, blocks: Sequence[Triples], features: int, classes: int, offset: float) -> "LinearWeights":
@@ -146,6 +141,6 @@ class LinearWeights:
     def scores(self, matrix: Matrix, rows: Array) -> Array:
         places, dense = self._dense
         scores, longest = np.empty((len(rows), dense.shape[1]), np.float32), min(matrix.width, len(matrix.values)) + 1
-        scratch = np.empty(longest, np.uint64), np.empty(longest, np.uint64)
+        scratch = np.empty(longest, np.int64), np.empty(longest, np.float32), np.empty(longest, np.uint64)
         _score(matrix.arrays, rows, self.weights.arrays, places, dense, self.offset, scratch, scores)
         return scores

@@ -5,6 +5,7 @@ from sortwell.errors import ModelFileError
 from sortwell.features.buckets import DateEncoder, NumberEncoder
 from sortwell.features.categories import CategoryEncoder
 from sortwell.features.columns import Column
+from sortwell.features.terms import Lexicon
 from sortwell.features.text import TextEncoder
 from sortwell.learners.weights import LinearWeights
 from sortwell.model import archive
@@ -15,7 +16,7 @@ from sortwell.model.quality import Quality
 from sortwell.native import Matrix
 
 _ENCODERS = CategoryEncoder, DateEncoder, NumberEncoder, TextEncoder
-_STORED = *_ENCODERS, Calibration, Classes, Column, LinearWeights, Matrix, Model, Quality, Record
+_STORED = *_ENCODERS, Calibration, Classes, Column, Lexicon, LinearWeights, Matrix, Model, Quality, Record
 
 
 def load(address: storage.Address | Model) -> Model:

@@ -197,7 +197,9 @@ class Model:
         def chunk(first: int) -> Suggestions:
             parts = [column.encoder.encode(cells[column.name][first : first + size]) for column in self.columns]
             matrix, identity = stack(parts, self.column_weights), identities(parts)
-            listed = shortlist(self.scorer, matrix, np.arange(matrix.height), places, self._log_sizes, self.calibration.tilt)
+            listed = shortlist(
+                self.scorer, matrix, np.arange(matrix.height), places, self._log_sizes, self.calibration.tilt
+            )
             repeat = self.seen.take(self.seen.searchsorted(identity), mode="clip") == identity
             evidence = np.any([part.evidence for part, can in zip(parts, self._witnesses, strict=True) if can], axis=0)
             probabilities, unlisted = self.calibration.probabilities(listed, repeat)

@@ -44,7 +44,9 @@ class Shortlist:
 
     def reordered(self, tilt: float) -> "Shortlist":
         order = np.argsort(-(self.scores + tilt * self.sizes), axis=0, kind="stable")
-        classes, scores, sizes = (np.take_along_axis(each, order, 0) for each in (self.classes, self.scores, self.sizes))
+        classes, scores, sizes = (
+            np.take_along_axis(each, order, 0) for each in (self.classes, self.scores, self.sizes)
+        )
         return Shortlist(classes, scores, sizes, self.total)
 
 

@@ -130,7 +130,9 @@ def _calibrated(
 
     def judged(fit_on: Array, asked: Array) -> tuple[Calibration, Shortlist, Array]:
         fit_on = np.flatnonzero(fit_on & folds.speaks_for_inputs[rows])
-        calibration = Calibration.fit(listed.take(fit_on), truth[fit_on], repeat[fit_on], len(examples.classes.labels), offset)
+        calibration = Calibration.fit(
+            listed.take(fit_on), truth[fit_on], repeat[fit_on], len(examples.classes.labels), offset
+        )
         ranked = listed.take(asked).reordered(calibration.tilt)
         return calibration, ranked, calibration.probabilities(ranked, repeat[asked])[0][0]
 

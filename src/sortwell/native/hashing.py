@@ -65,16 +65,23 @@ def _hash_all(seed: np.uint64, codes: Array, bounds: Array, keys: Array) -> None
         keys[at] = hash_span(seed, codes, bounds[at], bounds[at + 1])
 
 
+def code_points(text: str) -> Array:
+    return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
+
+
 def spell(texts: Sequence[str]) -> tuple[Array, Array]:
     """The texts' code points laid end to end, and where each text starts."""
-    codes = np.frombuffer("".join(texts).encode("utf-32-le", "surrogatepass"), np.uint32)
-    return codes, starts_of(np.fromiter(map(len, texts), np.int64, len(texts)))
+    return code_points("".join(texts)), starts_of(np.fromiter(map(len, texts), np.int64, len(texts)))
+
+
+def keys_between(codes: Array, bounds: Array) -> Array:
+    keys = np.empty(len(bounds) - 1, np.uint64)
+    _hash_all(_ODD, codes, bounds, keys)
+    return keys
 
 
 def keys_of(texts: Sequence[str]) -> Array:
-    keys = np.empty(len(texts), np.uint64)
-    _hash_all(_ODD, *spell(texts), keys)
-    return keys
+    return keys_between(*spell(texts))
 
 
 def free_slots(capacity: int) -> Array:

@@ -3,7 +3,6 @@
 import os
 import threading
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 from sortwell.errors import SortwellError
@@ -29,5 +28,27 @@ def in_parallel(work: Callable[[_Job], _Result], jobs: Iterable[_Job]) -> list[_
     jobs = list(jobs)
     if len(jobs) < 2 or getattr(_this_thread, "is_worker", False) or (threads := thread_count()) == 1:
         return [work(job) for job in jobs]
-    with ThreadPoolExecutor(threads, initializer=setattr, initargs=(_this_thread, "is_worker", True)) as pool:
-        return list(pool.map(work, jobs))
+    waiting, results = enumerate(jobs), {}
+    errors: list[BaseException] = []
+
+    def drain() -> None:
+        _this_thread.is_worker = True
+        try:
+            for place, job in waiting:
+                if errors:
+                    break
+                results[place] = work(job)
+        except BaseException as error:  # Ctrl-C too, which must stop the other threads.
+            errors.append(error)
+        _this_thread.is_worker = False
+
+    # The calling thread works too: its memory and caches are warm, which a job of milliseconds feels.
+    others = [threading.Thread(target=drain, daemon=True) for _ in range(min(threads, len(jobs)) - 1)]
+    for thread in others:
+        thread.start()
+    drain()
+    for thread in others:
+        thread.join()
+    if errors:
+        raise errors[0]
+    return [results[place] for place in range(len(jobs))]

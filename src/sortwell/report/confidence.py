@@ -41,7 +41,7 @@ def offers(record: Record, asked: float, factor: float) -> dict[float, Offer]:
     new, found = ~record.repeat, {}
     for precision in sorted({*_USUAL_PRECISIONS, asked}):
         threshold = Threshold.find(record, new, precision, factor)
-        passes = (record.confidence >= threshold.confidence) & (record.strength >= threshold.strength)
+        passes = threshold.clears(record.confidence, record.strength)
         found[precision] = Offer(precision, float(passes[new].mean()), threshold, rows_needed(precision))
     return found
 

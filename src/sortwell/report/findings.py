@@ -25,3 +25,5 @@ class Findings:
     out: str | None = None
     """The file that was written: the filled table or the model."""
     synthetic: bool = False
+    repeats: int = 0
+    """Evaluated rows whose inputs the model has learnt from."""

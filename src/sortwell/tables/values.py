@@ -83,7 +83,7 @@ class Converter:
     def _numbers(self, texts: dict[str, pl.Series]) -> dict[str, pl.Series]:
         """Polars reads the columns of plain numbers, unless something suggests that a point may group thousands."""
         cast = {name: text.cast(pl.Float64, strict=False) for name, text in texts.items()}
-        rest = {name: text for name, text in texts.items() if cast[name].null_count() > text.null_count()}
+        rest = {name: text for name, text in texts.items() if _has_spelled_numbers(text, cast[name])}
         found = {name: _readings(text, "number") for name, text in rest.items()}
         for name, readings in found.items():
             self._learn(name, readings)
@@ -155,6 +155,13 @@ def _fitting(readings: _Readings) -> list[str]:
     """The spellings that read the most cells."""
     votes = Counter(way for each in readings.values() for way in each)
     return sorted(way for way, count in votes.items() if count == max(votes.values()))
+
+
+def _has_spelled_numbers(texts: pl.Series, plain: pl.Series) -> bool:
+    """Whether a cell that Polars cannot read is a number all the same, and not just blank or a word."""
+    if plain.null_count() == texts.null_count():
+        return False
+    return any(numbers.readings(text.strip()) for text in set(texts.filter(plain.is_null()).to_list()) if text)
 
 
 def _has_point(texts: pl.Series) -> bool:
