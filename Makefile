@@ -1,0 +1,37 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint requirements.lock
+DATA ?= data
+
+.PHONY: demo test docs benchmark lock
+
+demo: .venv/installed
+	$(BIN)/sortwell demo
+
+test: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/pytest
+
+docs: .venv/installed
+	$(BIN)/python -m sortwell.cli.reference > docs/commands.md
+
+benchmark: .venv/installed
+	$(INSTALL) --editable ".[benchmark]"
+	$(BIN)/python benchmarks/run.py $(DATA)
+
+lock: .venv/installed-dev
+	$(BIN)/uv pip compile --quiet --universal --all-extras --group dev --no-header --no-annotate \
+		--python-version 3.11 --output-file requirements.lock pyproject.toml
+
+.venv/installed: pyproject.toml requirements.lock
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(INSTALL) --editable .
+	touch $@
+
+.venv/installed-dev: .venv/installed
+	$(INSTALL) "pip>=25.1"
+	$(INSTALL) --editable ".[sklearn,pandas]" --group dev
+	touch $@

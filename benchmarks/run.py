@@ -1,0 +1,26 @@
+"""Runs sortwell beside its peers, and prints Markdown tables. docs/benchmarks.md describes the data folder."""
+
+import argparse
+from pathlib import Path
+
+import classifying
+import filling
+import processes
+from measuring import TEXT_SETS
+from peers import PEERS
+
+SUITES = {"classify": classifying.run, "fill": filling.run, "process": processes.run, "scale": processes.run_at_scale}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="a folder of sets, each with train.csv.gz and test.csv.gz")
+    parser.add_argument("--suites", nargs="+", choices=SUITES, default=list(SUITES))
+    parser.add_argument("--sets", nargs="+", help="unless given, the nine text sets, or else all that the folder has")
+    parser.add_argument("--peers", nargs="+", choices=PEERS, default=list(PEERS))
+    asked = parser.parse_args()
+    present = sorted(path.parent.name for path in asked.data.glob("*/test.csv.gz"))
+    sets = asked.sets or [name for name in TEXT_SETS if name in present] or present
+    if not sets or set(sets) - set(present):
+        parser.error(f"{asked.data} has these sets: {', '.join(present) or 'none'}")
+    for suite in asked.suites:
+        SUITES[suite](asked.data, sets, asked.peers)

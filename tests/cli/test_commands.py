@@ -1,0 +1,137 @@
+import json
+import os
+import pty
+import shlex
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+from sortwell.cli import main
+from sortwell.cli.reference import reference
+
+ROOT = Path(__file__).parents[2]
+
+
+def run(line):
+    return CliRunner().invoke(main, shlex.split(line), catch_exceptions=False)
+
+
+def answer(line):
+    result = run(f"{line} --json")
+    assert result.exit_code == 0, result.stderr
+    return json.loads(result.stdout)
+
+
+def files():
+    return {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
+
+
+@pytest.fixture(autouse=True)
+def _table(expenses, _own_folder):
+    expenses()[0].write_csv("my costs.csv")
+
+
+def test_every_command_prints_one_json_object():
+    found = answer("inspect 'my costs.csv' --target category --report inspect.html")
+    assert (found["rows"], found["columns"][1]["kind"], found["columns"][2]["missing"]) == (330, "number", 30)
+    trained = answer("train 'my costs.csv' --target category --out m --report train.html --stop-words --ngrams 1")
+    assert [trained[key] for key in ("rows", "classes", "top1", "top3", "learner")] == [300, 3, 1, 1, "svm"]
+    exam = answer("evaluate m 'my costs.csv' --report exam.html")
+    assert exam["per_class"]["Food"] == {"precision": 1, "recall": 1, "support": 100}
+    assert {"rows", "top1", "top3", "macro_f1", "weighted_f1", "calibration_error", "auc"} <= exam.keys()
+    assert answer("predict m 'my costs.csv' --out said.jsonl --top 1")["rows"] == 330
+    filled = answer("fill 'my costs.csv' --model m --report fill.html")
+    assert (filled["empty"], filled["out"], filled["run"]) == (30, "my costs.filled.csv", None)
+    assert answer("undo 'my costs.filled.csv' --out back.csv") == {
+        "out": "back.csv",
+        "restored": filled["filled"],
+        "kept": 0,
+    }
+    assert len(list(Path().glob("*.html"))) == 4
+
+
+def test_the_commands_that_it_names_next_run():
+    line, said = "inspect 'my costs.csv' --target category", []
+    for _ in range(3):
+        result = run(line)
+        assert result.exit_code == 0, result.stderr
+        said.append(result.stdout)
+        line = result.stderr.rpartition(": sortwell ")[2]
+    assert "estimated" in said[1]
+    assert "Restored" in said[2]
+
+
+def test_the_demo_is_marked_synthetic_and_keeps_an_earlier_one():
+    assert "synthetic" in run("demo").stdout
+    shown = answer("demo")
+    assert shown["model"]["classes"] >= 100
+    assert shown["filled"] > shown["empty"] / 2
+    assert Path(shown["report"]).parent.name == "sortwell-demo-2"
+    assert "generated" in Path(shown["report"]).read_text().lower()
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("fill 'my costs.csv' --target categry", "Did you mean 'category'"),
+        ("fill 'my costs.csv'", "--target"),
+        ("fill nowhere.csv --target category", "Cannot read nowhere.csv"),
+        ("fill 'my costs.csv' --target amount", "classes buckets"),
+        ("fill 'my costs.csv' --target category --out 'my costs.csv'", "never overwritten"),
+        ("fill 'my costs.csv' --target category --out a/b.csv", "does not exist"),
+        ("fill 'my costs.csv' --target category --out b.doc", ".csv"),
+        ("fill 'my costs.csv' --target category --report 'my costs.csv'", ".html"),
+        ("fill 'my costs.csv' --target category --precision 95", "such as 0.95"),
+        ("fill ragged.csv --target category", "ine 3"),
+        ("predict 'my costs.csv' ragged.csv --out b.csv", "not a sortwell model"),
+        ("undo 'my costs.csv' --out b.csv", "no fill to undo"),
+    ],
+)
+def test_bad_input_gets_one_message_and_changes_nothing(line, message):
+    Path("ragged.csv").write_text("memo,category\nbus,Travel\nsoup, hot,Food\ntea,Food\nink,\n")
+    before, result = files(), run(line)
+    assert (result.exit_code, result.stdout, result.stderr.count("\n")) == (2, "", 1)
+    assert message in result.stderr
+    assert files() == before
+
+
+def test_a_label_cannot_steer_the_terminal():
+    Path("odd.csv").write_text("a,b\nx,\x1b[2Jred\ny,blue\n")
+    assert "\\x1b[2Jred" in run("inspect odd.csv --target b").stdout
+
+
+def test_shows_progress_on_a_terminal():
+    ours, theirs = pty.openpty()
+    command = [sys.executable, "-m", "sortwell", "fill", "my costs.csv", "--target", "category", "--json"]
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=theirs, env=os.environ | {"TERM": "xterm"}
+    ) as process:
+        os.close(theirs)
+        screen = b""
+        with suppress(OSError):
+            while more := os.read(ours, 4096):
+                screen += more
+        assert json.load(process.stdout)["empty"] == 30
+    assert b"Finding features" in screen
+
+
+@pytest.mark.parametrize(
+    ("arguments", "unwanted"),
+    [
+        (["fill", "--help"], {"numba", "numpy", "polars"}),
+        (["fill", "my costs.csv", "--target=category"], {"sklearn", "pandas", "matplotlib"}),
+    ],
+)
+def test_imports_only_what_it_needs(arguments, unwanted):
+    done = subprocess.run(
+        [sys.executable, "-Ximporttime", "-m", "sortwell", *arguments], capture_output=True, text=True, check=True
+    )
+    assert not unwanted & {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+
+
+def test_the_command_reference_is_current():
+    assert (ROOT / "docs/commands.md").read_text() == reference(), "Run `make docs`."
