@@ -200,4 +200,4 @@ class TextEncoder:
 
 
 def _idf(rows_with: Array, rows: int) -> Array:
-    return np.log((_RARE + rows) / np.maximum(rows_with, _RARE)) + 1  # type: ignore[no-any-return]
+    return np.log((_RARE + rows) / np.maximum(rows_with, _RARE)) + 1
