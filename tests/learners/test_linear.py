@@ -81,3 +81,15 @@ def test_scores_and_shortlist_match_a_matrix_product(classes):
     assert listed.classes.T.tolist() == best.tolist()
     assert pytest.approx(np.take_along_axis(expected, best, 1), abs=1e-5) == listed.scores.T
     assert listed.total == pytest.approx(expected.sum(axis=1), abs=1e-3)
+
+
+def test_a_huge_model_keeps_its_largest_weights(monkeypatch):
+    array, labels, _ = problem(19)
+    matrix, rows = as_matrix(array), np.arange(len(labels))
+    whole = as_array(Linear.for_loss("svm").fit(matrix, labels, 19, rows)[0].weights)
+    monkeypatch.setattr("sortwell.learners.weights._MOST_WEIGHTS", 100)
+    monkeypatch.setattr("sortwell.learners.weights._MOST_DENSE", 64)
+    cut = Linear.for_loss("svm").fit(matrix, labels, 19, rows)[0]
+    expected = np.where(np.abs(whole) >= np.sort(np.abs(whole), axis=None)[-100], whole, 0)
+    assert np.array_equal(as_array(cut.weights), expected)
+    assert cut.scores(matrix, rows)[:, :19] == pytest.approx(array @ expected + cut.offset, abs=1e-5)

@@ -94,6 +94,6 @@ class Linear:
             advance(1 / len(members))
             return take_block(weights, used, block * LANES, classes, self.least_weight), found
 
-        blocks = in_parallel(fit_block, range(len(members)))
-        model = LinearWeights.join([block for block, _ in blocks], matrix.width, classes, self.offset)
-        return model, [duals for _, duals in blocks]
+        blocks, found = map(list, zip(*in_parallel(fit_block, range(len(members))), strict=True))
+        vars(buffers).clear()
+        return LinearWeights.join(blocks, matrix.width, classes, self.offset), found

@@ -1,6 +1,5 @@
 """A linear model's weights, kept sparse, and the scores that they give."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,6 +12,9 @@ from sortwell.native.matrix import starts_of
 
 _DENSE_FROM = 1 / 12
 """A feature that has weights for this share of the classes is quicker to add as whole vectors."""
+_MOST_WEIGHTS = 20_000_000
+_MOST_DENSE = 30_000_000
+"""These two keep a model under 300 MB in memory, however many rows it learnt from."""
 
 Triples = tuple[Array, Array, Array]
 """Features, classes and weights."""
@@ -42,6 +44,16 @@ def take_block(weights: Array, used: Array, first_class: int, classes: int, leas
     out = np.empty(most, np.uint32), np.empty(most, np.uint32), np.empty(most, np.float32)
     count = _take(features, weights, first_class, classes, least, out)
     return out[0][:count].copy(), out[1][:count].copy(), out[2][:count].copy()
+
+
+def _largest(blocks: list[Triples], most: int) -> None:
+    """Cut the blocks down to about `most` weights in all."""
+    if (count := sum(len(block[2]) for block in blocks)) > most:
+        sample = np.concatenate([block[2][:: count // 500_000 + 1] for block in blocks])
+        least = np.quantile(np.abs(sample), 1 - most / count)
+        for at, (features, classes, weights) in enumerate(blocks):
+            keep = np.abs(weights) >= least
+            blocks[at] = features[keep], classes[keep], weights[keep]
 
 
 @kernel
@@ -114,7 +126,8 @@ class LinearWeights:
         _ = self._dense  # Made now, so that threads do not each make it.
 
     @classmethod
-    def join(cls, blocks: Sequence[Triples], features: int, classes: int, offset: float) -> "LinearWeights":
+    def join(cls, blocks: list[Triples], features: int, classes: int, offset: float) -> "LinearWeights":
+        _largest(blocks, _MOST_WEIGHTS)
         sizes = np.zeros(features, np.int64)
         for block in blocks:
             np.add.at(sizes, block[0], 1)
@@ -132,7 +145,10 @@ class LinearWeights:
     def _dense(self) -> tuple[Array, Array]:
         """Each feature's row among the dense ones, from 1, and those rows."""
         width = -(-self.weights.width // LANES) * LANES
-        features = np.flatnonzero(np.diff(self.weights.starts) >= _DENSE_FROM * width)
+        sizes = np.diff(self.weights.starts)
+        features = np.flatnonzero(sizes >= _DENSE_FROM * width)
+        if len(features) * width > _MOST_DENSE:
+            features = features[np.argsort(-sizes[features], kind="stable")[: _MOST_DENSE // width]]
         places, dense = np.zeros(self.weights.height, np.uint32), aligned_zeros(len(features) + 1, width)
         places[features] = np.arange(1, len(features) + 1)
         _spread_out(self.weights.arrays, features, dense[1:])

@@ -4,7 +4,6 @@ The document mirrors the model's dataclasses field by field, so renaming or addi
 """
 
 import dataclasses
-import io
 import json
 import zipfile
 import zlib
@@ -65,6 +64,8 @@ def load(address: storage.Address, types: Mapping[str, type]) -> Any:
                         f"{address} needs a newer sortwell: its format is version {document['version']}, and this "
                         f"sortwell reads up to {FORMAT_VERSION}. Upgrade sortwell, or train the model again."
                     )
+                if damaged := archive.testzip():  # Before any array's header is believed.
+                    raise ValueError(f"{damaged} fails its checksum")
                 return _unpack(document["model"], archive, types)
         except ModelFileError:
             raise
@@ -78,8 +79,8 @@ _MALFORMED = ValueError, LookupError, TypeError, AttributeError, EOFError, OSErr
 def _unpack(value: Any, archive: zipfile.ZipFile, types: Mapping[str, type]) -> Any:
     match value:
         case {"array": name}:
-            # Reading the whole member first checks it against its checksum before its header is believed.
-            return np.lib.format.read_array(io.BytesIO(archive.read(name)), allow_pickle=False)
+            with archive.open(name) as member:
+                return np.lib.format.read_array(member, allow_pickle=False)
         case {"type": name, "fields": parts}:
             return types[name](**{key: _unpack(each, archive, types) for key, each in parts.items()})
         case {"map": items}:
