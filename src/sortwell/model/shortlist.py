@@ -8,10 +8,12 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 
 from sortwell.learners import Scorer
 from sortwell.native import Array, Matrix, kernel
-from sortwell.native.lanes import LANES, above, load, multiply_add, spread, store
+from sortwell.native.compiling import helper
+from sortwell.native.lanes import LANES, above, largest, load, maximum, multiply_add, spread, store
 
 _PLACES, _ALL_UP_TO = 6, 12
 _SCORES_AT_ONCE = 1 << 17
+_ALL_LANES = (1 << LANES) - 1
 
 
 def places_for(classes: int) -> int:
@@ -50,35 +52,44 @@ class Shortlist:
         return Shortlist(classes, scores, sizes, self.total)
 
 
+@helper
+def _first_largest(array: Array, start: int, end: int) -> int:
+    """The place of the first largest element in a stretch of whole vectors."""
+    tops = load(array, start)
+    for at in range(start + LANES, end, LANES):
+        tops = maximum(tops, load(array, at))
+    top = largest(tops)
+    for at in range(start, end, LANES):
+        equal = above(top, load(array, at)) ^ _ALL_LANES
+        if equal:
+            return at + trailing_zeros(equal)  # type: ignore[no-any-return]
+    return start
+
+
 @kernel
-def _best(scores: Array, bias: Array, first: int, scratch: Array, classes: Array, best: Array, total: Array) -> None:
-    """`bias` is minus infinity in the padding. Ties go to the lower class."""
-    places, width = len(classes), scores.shape[1]
-    ranked, lanes_out = scratch[LANES:], scratch[:LANES]
+def _best(
+    scores: Array, bias: Array, first: int, ranked: Array, tops: Array, found: tuple[Array, Array, Array]
+) -> None:
+    """`bias` and `tops` are minus infinity in their padding. Ties go to the lower class.
+
+    `tops` holds the largest score of each vector, so finding the next class takes no branch that could be mispredicted.
+    """
+    classes, best, total = found
+    width = scores.shape[1]
     for row in range(len(scores)):
-        out = first + row
-        for place in range(places):
-            ranked[place], classes[place, out] = -np.inf, place
-        sums = spread(0)
+        out, sums = first + row, spread(0)
         for lane in range(0, width, LANES):
-            raw, biases = load(scores, row * width + lane), load(bias, lane)
-            sums = multiply_add(1, raw, sums)
-            better = above(multiply_add(1, raw, biases), ranked[places - 1])
-            while better:
-                label = lane + trailing_zeros(better)
-                better &= better - 1
-                score, place = scores[row, label] + bias[label], places - 1
-                if score > ranked[place]:
-                    while place and score > ranked[place - 1]:
-                        ranked[place], classes[place, out] = ranked[place - 1], classes[place - 1, out]
-                        place -= 1
-                    ranked[place], classes[place, out] = score, label
-        store(lanes_out, 0, sums)
-        total[out] = 0
-        for lane in range(LANES):
-            total[out] += lanes_out[lane]
-        for place in range(places):
-            best[place, out] = scores[row, classes[place, out]]
+            raw = load(scores, row * width + lane)
+            sums, biased = multiply_add(1, raw, sums), multiply_add(1, raw, load(bias, lane))
+            store(ranked, lane, biased)
+            tops[lane // LANES] = largest(biased)
+        for place in range(len(classes)):
+            lane = _first_largest(tops, 0, len(tops)) * LANES
+            label = _first_largest(ranked, lane, lane + LANES)
+            classes[place, out], best[place, out], ranked[label] = label, scores[row, label], -np.inf
+            tops[lane // LANES] = largest(load(ranked, lane))
+        store(ranked, 0, sums)
+        total[out] = ranked[:LANES].sum()
 
 
 def shortlist(scorer: Scorer, matrix: Matrix, rows: Array, places: int, sizes: Array, tilt: float = 0.0) -> Shortlist:
@@ -87,7 +98,8 @@ def shortlist(scorer: Scorer, matrix: Matrix, rows: Array, places: int, sizes: A
     padded = np.full(-(-classes // LANES) * LANES, -np.inf, np.float32)
     padded[:classes] = tilt * sizes
     found = np.empty((places, len(rows)), np.int64), np.empty((places, len(rows))), np.empty(len(rows))
-    scratch, step = np.empty(LANES + places, np.float32), max(_SCORES_AT_ONCE // len(padded), 16)
+    ranked, tops = np.empty_like(padded), np.full(-(-classes // LANES**2) * LANES, -np.inf, np.float32)
+    step = max(_SCORES_AT_ONCE // len(padded), 16)
     for first in range(0, len(rows), step):
-        _best(scorer.scores(matrix, rows[first : first + step]), padded, first, scratch, *found)
+        _best(scorer.scores(matrix, rows[first : first + step]), padded, first, ranked, tops, found)
     return Shortlist(found[0], found[1], sizes.take(found[0]), found[2] - (len(padded) - classes) * scorer.offset)

@@ -16,6 +16,7 @@ from sortwell.native.matrix import Array
 
 LANES = 16
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
+_PLACES = ir.VectorType(ir.IntType(32), LANES)
 
 
 class _LanesType(types.Type):
@@ -42,7 +43,7 @@ def _operation(result: Any, emit: Callable[..., Any], *given: Any) -> Any:
             else:
                 number = context.cast(builder, value, kind, types.float32)
                 first = builder.insert_element(_VECTOR(ir.Undefined), number, ir.IntType(32)(0))
-                arguments.append(builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), LANES)(None)))
+                arguments.append(builder.shuffle_vector(first, first, _PLACES(None)))
         made = emit(builder, *arguments)
         return context.get_dummy_value() if result == types.void else made
 
@@ -54,6 +55,10 @@ def _llvm(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
     return builder.call(
         cgutils.get_or_insert_function(builder.module, signature, f"llvm.{name}.v{LANES}f32"), arguments
     )
+
+
+def _larger(builder: Any, a: Any, b: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", a, b), a, b)
 
 
 def _typed(definition: Callable[..., Any]) -> Callable[..., Any]:
@@ -85,12 +90,20 @@ def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
 
 @_typed
 def largest(_: Any, vector: Any) -> Any:
-    return _operation(types.float32, lambda builder, v: _llvm(builder, "vector.reduce.fmax", ir.FloatType(), v), vector)
+    """Halving the vector four times is much quicker than LLVM's own reduction, which looks out for NaN."""
+
+    def emit(builder: Any, tops: Any) -> Any:
+        for half in (8, 4, 2, 1):
+            other = builder.shuffle_vector(tops, tops, _PLACES([lane ^ half for lane in range(LANES)]))
+            tops = _larger(builder, tops, other)
+        return builder.extract_element(tops, ir.IntType(32)(0))
+
+    return _operation(types.float32, emit, vector)
 
 
 @_typed
 def maximum(_: Any, a: Any, b: Any) -> Any:
-    return _operation(_lanes, lambda builder, x, y: builder.select(builder.fcmp_ordered(">", x, y), x, y), a, b)
+    return _operation(_lanes, _larger, a, b)
 
 
 @_typed
