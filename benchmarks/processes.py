@@ -43,7 +43,7 @@ def _small_jobs(data, sets):
         yield f"`model.predict`, one row of {name}", f"{1000 * np.median(seconds):.2f}"
 
 
-def _generated(rows, seed):
+def generated(rows, seed):
     """Nine words and a price a row, in 1,000 classes of uneven size. It measures size, and says nothing of quality."""
     fixed, random = np.random.default_rng(0), np.random.default_rng(seed)
     letters = np.array(list("abcdefghiklmnoprstuvy"))
@@ -60,12 +60,12 @@ def _generated(rows, seed):
 def run_at_scale(_data, _sets, _peers):
     def rows(folder):
         labelled, model = folder / "labelled.csv", folder / "model"
-        _generated(1_000_000, 1).write_csv(labelled)
+        generated(1_000_000, 1).write_csv(labelled)
         jobs = [("`train --effort fast`", 1, ["train", labelled, "--target=kind", "--effort=fast", "--out", model])]
         for millions in (1, 5):
             with (new := folder / f"new{millions}.csv").open("wb") as file:
                 for part in range(millions):
-                    _generated(1_000_000, 2 + part).with_columns(kind=None).write_csv(file, include_header=not part)
+                    generated(1_000_000, 2 + part).with_columns(kind=None).write_csv(file, include_header=not part)
             out = "--out", folder / "out.csv", "--overwrite"
             jobs.append(("`predict`", millions, ["predict", model, new, *out]))
             jobs.append(("`fill --model`", millions, ["fill", new, "--model", model, *out]))

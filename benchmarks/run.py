@@ -1,9 +1,11 @@
 """Runs sortwell beside its peers, and prints Markdown tables. docs/benchmarks.md describes the data folder."""
 
 import argparse
+from functools import partial
 from pathlib import Path
 
 import classifying
+import databases
 import filling
 import processes
 from measuring import TEXT_SETS
@@ -14,13 +16,17 @@ SUITES = {"classify": classifying.run, "fill": filling.run, "process": processes
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="a folder of sets, each with train.csv.gz and test.csv.gz")
-    parser.add_argument("--suites", nargs="+", choices=SUITES, default=list(SUITES))
+    parser.add_argument("--suites", nargs="+", choices=[*SUITES, "sql"], default=list(SUITES))
     parser.add_argument("--sets", nargs="+", help="unless given, the nine text sets, or else all that the folder has")
     parser.add_argument("--peers", nargs="+", choices=PEERS, default=list(PEERS))
+    parser.add_argument("--postgres", metavar="URL", help="a scratch database, for the sql suite")
     asked = parser.parse_args()
     present = sorted(path.parent.name for path in asked.data.glob("*/test.csv.gz"))
     sets = asked.sets or [name for name in TEXT_SETS if name in present] or present
     if not sets or set(sets) - set(present):
         parser.error(f"{asked.data} has these sets: {', '.join(present) or 'none'}")
+    if "sql" in asked.suites and not asked.postgres:
+        parser.error("the sql suite needs --postgres")
+    suites = SUITES | {"sql": partial(databases.run, url=asked.postgres)}
     for suite in asked.suites:
-        SUITES[suite](asked.data, sets, asked.peers)
+        suites[suite](asked.data, sets, asked.peers)

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from sortwell.errors import SortwellError
 
 if TYPE_CHECKING:
+    from sortwell.api.databases import runs
     from sortwell.api.filling import fill, undo
     from sortwell.api.models import evaluate, predict, train
     from sortwell.api.reading import inspect, read
@@ -28,12 +29,14 @@ __all__ = [
     "load",
     "predict",
     "read",
+    "runs",
     "train",
     "undo",
 ]
 
 # Each is imported on first use, so that `sortwell --help` waits for neither Numba nor scikit-learn.
 _HOMES = {
+    "api.databases": ("runs",),
     "api.filling": ("fill", "undo"),
     "api.models": ("evaluate", "predict", "train"),
     "api.reading": ("inspect", "read"),

@@ -1,7 +1,16 @@
 """The errors that mean the user's input is at fault. Each message says what happened and what to do next."""
 
 import difflib
+import re
 from collections.abc import Sequence
+
+_PASSWORD_IN_URL = re.compile(r"(://[^:/]*:).*@")
+_PASSWORD_IN_QUERY = re.compile(r"([?&]\w*(?:password|passwd|pwd)=)[^&\s]*", re.IGNORECASE)
+
+
+def without_secrets(text: str) -> str:
+    """With the password of any URL in it hidden."""
+    return _PASSWORD_IN_URL.sub(r"\1***@", _PASSWORD_IN_QUERY.sub(r"\1***", text))
 
 
 class SortwellError(ValueError):
@@ -18,6 +27,18 @@ class ColumnError(SortwellError):
 
 class ModelFileError(SortwellError):
     """A file is not a model, is damaged, or comes from a newer sortwell."""
+
+
+class DatabaseError(SortwellError):
+    """A database cannot be reached, lacks what was named, or refuses."""
+
+
+class DatabaseInterrupted(OSError):
+    """A lock or a broken connection stopped the work. The input is not at fault, and trying again may help."""
+
+
+def install_hint(extra: str) -> str:
+    return f'Install the {extra} extra: pip install "/path/to/sortwell[{extra}]"'
 
 
 def choices(wanted: str, known: Sequence[str], most: int = 12) -> str:

@@ -1,6 +1,7 @@
 """Every option of reading, training and filling, declared once. The library's keywords and the flags come from here."""
 
 import math
+import os
 from collections.abc import Callable, Mapping
 from dataclasses import Field, dataclass, field, fields
 from typing import Any, Literal, Self
@@ -9,6 +10,7 @@ from sortwell.errors import SortwellError, choices
 
 Parser = Callable[[Any], Any]
 """Takes a value as Python code gives it or as it is typed, and raises ValueError with what was expected."""
+DATABASE_OPTIONS = "table", "query", "write_to", "key", "names", "ledger"
 
 
 def flag_of(name: str) -> str:
@@ -77,6 +79,10 @@ class Options:
                 raise SortwellError(f"{flag_of(option.name)} takes {expected}, not {value!r}.") from None
             object.__setattr__(self, option.name, parsed)
 
+    def given(self) -> list[str]:
+        """The options that are not at their default."""
+        return [each.name for each in self.declared() if getattr(self, each.name) != each.metadata["default"]]
+
     @classmethod
     def declared(cls) -> tuple[Field[Any], ...]:
         return fields(cls)  # type: ignore[arg-type]
@@ -95,9 +101,15 @@ def refuse_unknown(keywords: Mapping[str, Any], *kinds: type[Options]) -> None:
 
 @dataclass(frozen=True)
 class ReadOptions(Options):
-    """What the user may say about a file, where the guess is wrong or the file is ambiguous."""
+    """Which rows of a source are meant; and how a file is spelled, where the guess is wrong or it is ambiguous."""
 
     sheet: str | None = _option(None, str, "NAME", "The workbook's sheet.", common=True)
+    table: str | None = _option(None, str, "NAME", "The database's table or view.", common=True)
+    query: str | None = _option(None, str, "SQL", "A SELECT to read, in place of --table.")
+    write_to: str | None = _option(None, str, "TABLE", "The table behind a view or query, which fills go to.")
+    key: tuple[str, ...] = _option((), _texts, "A,B", "A unique key; the primary key unless given.", repeats=True)
+    names: str | None = _option(None, str, "TABLE.COLUMN", "Where the names of a foreign key's values are.")
+    ledger: str | None = _option(None, str, "SCHEMA.TABLE", "Where fills are recorded; sortwell_ledger unless given.")
     encoding: str | None = _option(None, str, "NAME", "The file's encoding, such as cp1252.")
     separator: str | None = _option(None, str, "CHAR", "The character between cells.")
     header_row: int | None = _option(None, _count, "N", "The line that holds the column names, from 1.")
@@ -173,3 +185,13 @@ class FillOptions(Options):
         common=True,
     )
     refill: bool = _option(False, _switch, "", "Write a value again where it was undone or cleared.")
+
+
+@dataclass(frozen=True)
+class ApplyOptions(Options):
+    """How a fill reaches a database."""
+
+    apply: bool = _option(False, _switch, "", "Write to the database. Without it, a fill is a preview.", common=True)
+    plan: str | None = _option(None, os.fspath, "FILE", "Save the preview here; with --apply, write what it holds.")
+    suggestions_to: str | None = _option(None, str, "TABLE", "Write the top three here, and leave the target alone.")
+    lock_timeout: float = _option(10.0, _positive, "SECONDS", "How long to wait for a locked row.")

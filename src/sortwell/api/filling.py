@@ -1,4 +1,4 @@
-"""Filling the empty cells of a file or frame, and taking that back."""
+"""Filling the empty cells of a table, and taking that back."""
 
 from dataclasses import dataclass, replace
 from pathlib import PurePath
@@ -7,6 +7,7 @@ from typing import Any
 from sortwell import storage
 from sortwell.api.models import learn, write_findings
 from sortwell.api.outputs import Out, Written, check_report, check_table_out
+from sortwell.api.sources import open_labelled
 from sortwell.errors import ColumnError, SortwellError
 from sortwell.filling import history
 from sortwell.filling.files import FileFill, FileUndo
@@ -14,7 +15,7 @@ from sortwell.filling.outcome import Outcome
 from sortwell.model import marks
 from sortwell.model.loading import load
 from sortwell.model.model import Model
-from sortwell.options import FillOptions, LabelOptions, ReadOptions, Settings, flag_of, refuse_unknown
+from sortwell.options import ApplyOptions, FillOptions, LabelOptions, ReadOptions, Settings, flag_of, refuse_unknown
 from sortwell.report.findings import Findings
 from sortwell.result import hidden
 from sortwell.tables import Table, open_table
@@ -30,7 +31,7 @@ class Filled(Written, Outcome):
     findings: Findings = hidden()
 
     def to_json(self) -> dict[str, Any]:
-        return super().to_json() | {"model": self.model.to_json()}
+        return super().to_json() | {"model": self.model.to_json() if self.model else None}
 
 
 def filled_name(source: storage.Address, word: str = "filled") -> str:
@@ -40,7 +41,7 @@ def filled_name(source: storage.Address, word: str = "filled") -> str:
     return f"{str(source).removesuffix(ending)}.{word}{ending}"
 
 
-def _target_for(table: Table, target: str | None, model: Model | None) -> str:
+def target_for(table: Table, target: str | None, model: Model | None) -> str:
     """A table may lack the column that a given model was trained for. The fill then adds it."""
     if not (wanted := target or (model and model.target)):
         raise SortwellError("Name the column to fill with --target.")
@@ -55,13 +56,18 @@ def _target_for(table: Table, target: str | None, model: Model | None) -> str:
     return name
 
 
-def _refuse_training(settings: Settings) -> None:
-    usual, about_labels = Settings(seed=settings.seed), {option.name for option in LabelOptions.declared()}
-    for name in (option.name for option in Settings.declared()):
-        if name not in about_labels and getattr(settings, name) != getattr(usual, name):
+def findings_for(table: Table, target: str, model: Model | None, settings: Settings) -> Findings:
+    """Trains, unless given a model."""
+    if model is None:
+        return learn(table, target, settings)
+    for name in settings.given():
+        if name not in ("seed", *(option.name for option in LabelOptions.declared())):
             raise SortwellError(
                 f"{flag_of(name)} is for training, and a given model is already trained. Leave one out."
             )
+    if names := table.label_names(target):
+        model = replace(model, known=replace(model.known, names=names))
+    return Findings(table.name, table.facts, model, model.quality, held_out=True)
 
 
 def fill(
@@ -76,22 +82,25 @@ def fill(
 ) -> Filled:
     """Fill the empty cells that the model is sure of, and add three suggestions to each empty row.
 
-    Trains on the labelled rows unless given a `model`. The source is never changed: the result goes to `out`, or is
-    only kept as `.table`. `options` are the command's flags, such as `precision=0.98`.
+    Trains on the labelled rows unless given a `model`. A file or frame is never changed: the result goes to `out`,
+    or is only kept as `.table`. A database is changed only with `apply=True`.
+    `options` are the command's flags, such as `precision=0.98`.
     """
-    refuse_unknown(options, ReadOptions, Settings, FillOptions)
+    refuse_unknown(options, ReadOptions, Settings, FillOptions, ApplyOptions)
     settings, asked = Settings.pick(options), FillOptions.pick(options)
     check_table_out(out, [source, model], overwrite)
     check_report(report, [source, model, out])
     given = None if model is None else load(model)
-    table = open_table(source, ReadOptions.pick(options), target or (given.target if given else None))
-    target = _target_for(table, target, given)
+    if storage.is_database(source) and out is None:
+        from sortwell.api import databases
+
+        return databases.fill(source, target, given, report, overwrite, options)
+    for name in ApplyOptions.pick(options).given():
+        raise SortwellError(f"{flag_of(name)} is for filling a database in place, from its URL and without --out.")
+    table = open_labelled(source, ReadOptions.pick(options), target or (given.target if given else None))
+    target = target_for(table, target, given)
     history.refuse_other_target(table, target)
-    if given is None:
-        findings = learn(table, target, settings)
-    else:
-        _refuse_training(settings)
-        findings = Findings(table.name, table.facts, given, given.quality, held_out=True)
+    findings = findings_for(table, target, given, settings)
 
     result = Filled(asked.precision, target=target, model=findings.model)
     job = FileFill(table, target, findings.model, settings, asked, result)
@@ -114,6 +123,7 @@ def undo(
     *,
     out: Out = None,
     target: str | None = None,
+    run: str | None = None,
     clean: bool = False,
     overwrite: bool = False,
     **options: Any,
@@ -121,8 +131,17 @@ def undo(
     """Put back what the filled cells held, except where a person has changed or confirmed them.
 
     The `sortwell_` columns stay, so that a later fill does not write the same values again. `clean` drops them.
+    A database's fill is named by its `run`.
     """
-    refuse_unknown(options, ReadOptions)
+    refuse_unknown(options, ReadOptions, ApplyOptions)
+    if storage.is_database(source):
+        from sortwell.api import databases
+
+        if out or clean:
+            raise SortwellError("A database's fill is undone in place, so --out and --clean do not go with a URL.")
+        return databases.undo(source, run, options)
+    if run:
+        raise SortwellError("--run names a fill in a database. For a file, pass --out alone.")
     check_table_out(out, [source], overwrite)
     table = open_table(source, ReadOptions(**options), marks.STATUS)
     job, result = FileUndo(history.target_to_undo(table, target)), Undone()

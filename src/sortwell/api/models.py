@@ -8,6 +8,7 @@ import polars as pl
 
 from sortwell import storage
 from sortwell.api.outputs import Out, Written, check_model_out, check_report, check_table_out, write_page
+from sortwell.api.sources import open_labelled
 from sortwell.model import training
 from sortwell.model.evaluation import examine
 from sortwell.model.examples import gather
@@ -38,13 +39,13 @@ def train(
 ) -> Model:
     """Learn the target from its labelled rows. The model holds its held-out quality as `top1`, `top3` and `quality`.
 
-    `source` is a path, or a pandas or Polars frame. `options` are the command's flags, such as `effort="fast"`.
+    `source` is a path, a URL, or a pandas or Polars frame. `options` are the command's flags, such as `effort="fast"`.
     """
     refuse_unknown(options, ReadOptions, Settings)
     settings = Settings.pick(options)
     check_model_out(out, [source], overwrite)
     check_report(report, [source, out])
-    findings = learn(open_table(source, ReadOptions.pick(options), target), target, settings)
+    findings = learn(open_labelled(source, ReadOptions.pick(options), target), target, settings)
     if out is not None:
         findings.model.save(out)
     write_findings(report, replace(findings, out=None if out is None else os.fspath(out)))
@@ -65,7 +66,7 @@ def evaluate(
     check_report(report, [source, model])
     loaded = load(model)
     target = target or loaded.target
-    table = open_table(source, ReadOptions.pick(options), target)
+    table = open_labelled(source, ReadOptions.pick(options), target)
     exam = examine(loaded, table, table.column(target), LabelOptions.pick(options))
     quality = Quality.of(exam.answers, loaded.sizes)
     findings = Findings(table.name, table.facts, loaded, quality, False, exam.answers, exam.rows, repeats=exam.repeats)
@@ -94,5 +95,9 @@ def predict(
     table = open_table(source, ReadOptions(**options), loaded.columns[0].name)
     inputs, result = Inputs(loaded, table), Predictions()
     loaded.check_room(table, top)
-    result.rows = result.write(table, out, lambda batch: Edit(pl.DataFrame(loaded.spell(inputs(batch), top))))
+
+    def add(batch: pl.DataFrame) -> Edit:
+        return Edit(pl.DataFrame(loaded.spell(loaded.suggest(inputs(batch), top), top)))
+
+    result.rows = result.write(table, out, add)
     return result

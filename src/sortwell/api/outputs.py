@@ -22,9 +22,11 @@ def refuse_inputs(out: storage.Address, flag: str, inputs: Sequence[Any]) -> Non
         raise SortwellError(f"{flag} names {out}, which is being read and is never overwritten. Choose another name.")
 
 
-def _check(out: storage.Address, inputs: Sequence[Any], overwrite: bool, remade: Callable[[Any], bool]) -> None:
+def check_out(
+    out: storage.Address, flag: str, inputs: Sequence[Any], overwrite: bool, remade: Callable[[Any], bool]
+) -> None:
     """Only a file that the same command can make again is replaced unasked."""
-    refuse_inputs(out, "--out", inputs)
+    refuse_inputs(out, flag, inputs)
     storage.check_writable(out)
     if not overwrite and storage.has_content(out) and not remade(out):
         raise SortwellError(
@@ -42,21 +44,21 @@ def _holds_predictions(out: storage.Address) -> bool:
 
 def check_table_out(out: Out, inputs: Sequence[Any], overwrite: bool, predictions: bool = False) -> None:
     if out is not None:
-        _check(out, inputs, overwrite, lambda old: predictions and _holds_predictions(old))
+        check_out(out, "--out", inputs, overwrite, lambda old: predictions and _holds_predictions(old))
         check_output(out)
 
 
 def check_model_out(out: Out, inputs: Sequence[Any], overwrite: bool) -> None:
     if out is not None:
-        _check(out, inputs, overwrite, archive.is_model)
+        check_out(out, "--out", inputs, overwrite, archive.is_model)
 
 
 def check_report(report: Out, others: Sequence[Any]) -> None:
     if report is not None:
+        storage.check_writable(report)
         if PurePath(report).suffix.lower() not in (".html", ".htm"):
             raise SortwellError(f"--report writes a web page, so its name must end in .html, not {str(report)!r}.")
         refuse_inputs(report, "--report", others)
-        storage.check_writable(report)
 
 
 def write_page(report: storage.Address, draw: Callable[[], str]) -> None:

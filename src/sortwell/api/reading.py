@@ -5,6 +5,7 @@ from typing import Any
 import polars as pl
 
 from sortwell.api.outputs import Out, check_report, write_page
+from sortwell.api.sources import open_labelled
 from sortwell.model import inspection
 from sortwell.model.examples import kinds_of, resolve
 from sortwell.options import ReadOptions, Settings, refuse_unknown
@@ -12,7 +13,7 @@ from sortwell.tables import Converter, open_table
 
 
 def read(source: Any, *, typed: bool = False, **options: Any) -> pl.DataFrame:
-    """The table in a file, however it was saved.
+    """The table in a file, however it was saved, or in a database.
 
     Cells of delimited text and workbooks come as the text they hold, so nothing is lost. With `typed`, columns of
     numbers and dates come as Float64 and Datetime; `kind={"price": "number"}` overrides a guess.
@@ -32,7 +33,7 @@ def inspect(source: Any, target: str | None = None, *, report: Out = None, **opt
     """How a table is read, its columns and class sizes, its duplicates, and columns that give the target away."""
     refuse_unknown(options, ReadOptions, Settings)
     check_report(report, [source])
-    found = inspection.inspect(open_table(source, ReadOptions.pick(options), target), target, Settings.pick(options))
+    found = inspection.inspect(open_labelled(source, ReadOptions.pick(options), target), target, Settings.pick(options))
     if report is not None:
         from sortwell.report.inspection import inspection_page
 

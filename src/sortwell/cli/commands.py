@@ -8,7 +8,8 @@ import sortwell
 from sortwell.cli import summaries
 from sortwell.cli.frame import Decorator, Shown, command, flags
 from sortwell.cli.summaries import next_command
-from sortwell.options import FillOptions, LabelOptions, ReadOptions, Settings
+from sortwell.options import ApplyOptions, FillOptions, LabelOptions, ReadOptions, Settings, flag_of
+from sortwell.storage import is_database
 
 _source, _model = click.argument("source"), click.argument("model")
 _report = click.option("--report", metavar="FILE.html", help="Also write a page that explains the result.")
@@ -27,11 +28,31 @@ def _wrote(*files: object) -> list[str]:
     return [f"Wrote {' and '.join(map(str, written))}."] if (written := [file for file in files if file]) else []
 
 
+def _typed(options: ReadOptions) -> list[str]:
+    values = {name: getattr(options, name) for name in options.given()}
+    return [f"{flag_of(name)}={each}" for name, v in values.items() for each in (v if isinstance(v, tuple) else [v])]
+
+
+def _fill_in_place(url: str, options: dict[str, Any]) -> Shown:
+    result: Any = sortwell.fill(url, **options)
+    notes = []
+    if result.run:
+        notes.append(
+            next_command(
+                "To take it back", "undo", url, "--run", result.run, *_typed(ReadOptions(ledger=options["ledger"]))
+            )
+        )
+    elif result.filled and result.plan:
+        notes.append(next_command("To write exactly this", "fill", url, "--plan", result.plan, "--apply"))
+    elif result.filled and not result.suggestions_to:
+        notes.append("To write them, run the same command with --apply.")
+    saved = None if result.applied else result.plan
+    return Shown(result.to_json(), [*summaries.of_fill_in_place(result), *_wrote(saved, options["report"])], notes)
+
+
 def _fill_next(source: str, target: str, options: dict[str, Any], *more: str) -> str:
     """The options that say how to read the source go along."""
-    reading = [(option.name, options.get(option.name)) for option in ReadOptions.declared()]
-    kept = [f"--{name.replace('_', '-')}={value}" for name, value in reading if value]
-    return next_command("Next", "fill", source, "--target", target, *kept, *more)
+    return next_command("Next", "fill", source, "--target", target, *_typed(ReadOptions.pick(options)), *more)
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
@@ -118,14 +139,16 @@ def predict(model: str, source: str, **options: Any) -> Shown:
 @_source
 @_target("The column to fill; the model's own if --model is given.")
 @click.option("--model", metavar="MODEL", help="Use this model, and train nothing.")
-@_out("The table to write; NAME.filled.EXT unless given.", required=False)
+@_out("The table to write; for a file, NAME.filled.EXT unless given.", required=False)
 @_report
 @_overwrite
-@flags(FillOptions, ReadOptions, Settings)
+@flags(FillOptions, ApplyOptions, ReadOptions, Settings)
 def fill(source: str, out: str | None, **options: Any) -> Shown:
     """Fill the empty cells that it is sure of, and suggest for the rest."""
     from sortwell.api.filling import filled_name
 
+    if is_database(source) and not out:
+        return _fill_in_place(source, options)
     out = out or filled_name(source)
     result = sortwell.fill(source, out=out, **options)
     notes = []
@@ -133,19 +156,37 @@ def fill(source: str, out: str | None, **options: Any) -> Shown:
         purpose = "Label some of the rows that were left, then run"
         notes.append(next_command(purpose, "fill", out, "--target", result.target))
     if result.filled:
-        notes.append(next_command("To take it back", "undo", out, "--out", filled_name(source, "undone")))
+        notes.append(
+            next_command(
+                "To take it back", "undo", out, "--out", filled_name(out if is_database(source) else source, "undone")
+            )
+        )
     return Shown(result.to_json(), [*summaries.of_fill(result), *_wrote(out, options["report"])], notes)
 
 
-@command(main, "undo filled.xlsx --out undone.xlsx")
+@command(main, "runs postgresql://host/shop")
+@click.argument("url")
+@click.option("--ddl", is_flag=True, help="Print the statement that makes the ledger, for an administrator.")
+@flags(ReadOptions, only=["ledger"])
+def runs(url: str, ddl: bool, ledger: str | None) -> Shown:
+    """List the fills that were applied to a database."""
+    found = sortwell.runs(url, ledger=ledger)
+    return Shown(found.to_json(), found.ddl.expandtabs(4).splitlines() if ddl else summaries.of_runs(found))
+
+
+@command(main, "undo filled.xlsx --out undone.xlsx\n  sortwell undo postgresql://host/shop --run ID")
 @_source
-@_out("The table to write.")
+@_out("For a file: the table to write.", required=False)
+@click.option("--run", metavar="ID", help="For a database: the fill to take back.")
 @_target("The filled column, where it cannot be told from the others.")
 @click.option("--clean", is_flag=True, help="Also drop the sortwell_ columns, and with them the record of rejections.")
 @_overwrite
 @flags(ReadOptions)
+@flags(ApplyOptions, only=["lock_timeout"])
 def undo(source: str, **options: Any) -> Shown:
     """Take back a fill, keeping what a person has changed or confirmed."""
+    if not (is_database(source) or options["out"]):
+        raise sortwell.SortwellError("Name the file to write with --out.")
     result = sortwell.undo(source, **options)
     counts = f"Restored {result.restored:,} cells, and kept {result.kept:,} that a person had changed or confirmed."
     return Shown(result.to_json(), [counts, *_wrote(result.out)])

@@ -12,7 +12,7 @@ from typing import Any
 import click
 
 from sortwell import progress
-from sortwell.errors import SortwellError
+from sortwell.errors import SortwellError, without_secrets
 from sortwell.options import Options, flag_of
 
 Decorator = Callable[[Callable[..., Any]], Any]
@@ -33,6 +33,12 @@ class _Rare(click.Option):
 
 
 class _Command(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        try:
+            return super().parse_args(ctx, args)
+        except click.UsageError as error:  # It may quote a URL that was put in the wrong place.
+            raise click.UsageError(without_secrets(error.format_message()), ctx) from None
+
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, rare in (("Options", False), ("More options", True)):
             chosen = [each for each in self.get_params(ctx) if isinstance(each, _Rare) == rare]

@@ -6,7 +6,10 @@ import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
+from sortwell.errors import without_secrets
+
 if TYPE_CHECKING:
+    from sortwell.api.databases import FilledInPlace, Runs
     from sortwell.api.filling import Filled
     from sortwell.model.inspection import Inspection
     from sortwell.model.model import Model
@@ -17,7 +20,7 @@ _FEW_HELD_OUT = 100
 
 
 def next_command(purpose: str, *words: object) -> str:
-    return f"{purpose}: {shlex.join(['sortwell', *map(str, words)])}"
+    return f"{purpose}: {shlex.join(['sortwell', *(without_secrets(str(word)) for word in words)])}"
 
 
 def _some(items: Iterable[str]) -> str:
@@ -55,30 +58,64 @@ def of_model(model: Model) -> Iterator[str]:
     if model.left_out:
         yield "Left out: " + _some(f"{name} ({why})" for name, why in model.left_out.items())
     yield from _spellings(model.known.spellings)
-    yield from of_quality(model.quality, "held-out rows")
+    yield from of_quality(model.named().quality, "held-out rows")
 
 
-def of_fill(result: Filled) -> Iterator[str]:
-    yield from of_model(result.model)
-    yield ""
+def of_fill(result: Filled, verb: str = "Filled", locked: str = "formula, error or merged cells") -> Iterator[str]:
+    if result.model:
+        yield from of_model(result.model)
+        yield ""
     if not result.empty:
         yield f"Column {result.target!r} has no empty cells."
     else:
         right = f"; an estimated {result.estimated_precision:.1%} of them are right" if result.filled else ""
-        yield f"Filled {result.filled:,} of {result.empty:,} empty cells ({result.filled / result.empty:.0%}){right}."
+        yield f"{verb} {result.filled:,} of {result.empty:,} empty cells ({result.filled / result.empty:.0%}){right}."
     if result.unsure or result.no_evidence:
         yield f"Left for a person: {result.unsure:,} unsure, and {result.no_evidence:,} with nothing to go on."
     if result.locked:
-        yield f"Left alone: {result.locked:,} formula, error or merged cells."
+        yield f"Left alone: {result.locked:,} {locked}."
     if result.advice:
         yield result.advice
+
+
+def _brief(text: str | None, most: int) -> str:
+    return " ".join((text or "").split())[:most]
+
+
+def of_fill_in_place(result: FilledInPlace) -> Iterator[str]:
+    yield from of_fill(result, "Filled" if result.applied else "Would fill", "rows whose key is NULL")
+    if result.skipped:
+        yield f"Skipped {result.skipped:,} planned cells: they, or their rows' inputs, had changed."
+    if result.sample and not result.applied:
+        grid = [["key", "new value", "confidence", "inputs"]]
+        for each in result.sample:
+            value = f"{each['name']} ({each['value']})" if each["name"] else each["value"]
+            inputs = _brief(" | ".join(filter(None, each["inputs"].values())), 60)
+            grid.append([", ".join(each["key"].values()), value, f"{each['confidence']:.1%}", inputs])
+        yield from _grid(grid)
+    if result.triggers:
+        yield f"Update triggers, whose work undo cannot take back: {_some(result.triggers)}."
+    if result.suggestions_to:
+        yield f"Wrote the suggestions to {result.suggestions_to}."
+    if result.run:
+        yield f"Wrote them to {result.written_to}, as run {result.run}."
+    else:
+        yield f"No cell of {result.written_to} was changed."
+
+
+def of_runs(found: Runs) -> Iterable[str]:
+    grid = [["run", "time (UTC)", "table", "column", "filled", "confirmed", ""]]
+    for run in found.runs:
+        counts = f"{run['filled']:,}", f"{run['confirmed']:,}", "undone" * run["undone"]
+        grid.append([run["run"], run["time"][:19], run["table"], run["column"], *counts])
+    return _grid(grid) if found.runs else ["No fill has been applied to this database."]
 
 
 def of_inspection(found: Inspection) -> Iterator[str]:
     yield f"{found.source}: {found.rows:,} rows ({'; '.join(f'{what}: {how}' for what, how in found.read_as.items())})"
     grid = [["column", "kind", "missing", "distinct", "example", ""]]
     for column in found.columns:
-        example = " ".join((column["example"] or "").split())[:32]
+        example = _brief(column["example"], 32)
         why = f"left out: {column['left_out']}" if column["left_out"] else ""
         grid.append([column["name"], column["kind"], f"{column['missing']:,}", f"{column['distinct']:,}", example, why])
     yield from _grid(grid)

@@ -1,7 +1,8 @@
 """What a fill did, or would do, in counts; and what would let it do more."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from typing import Any
 
 import numpy as np
 
@@ -25,12 +26,15 @@ class Outcome(Result):
     rejected: int = 0
     """Unsure rows that would have got a value that was undone or cleared before."""
     locked: int = 0
-    """Formula, error and merged cells in the target."""
+    """Formula, error and merged cells in the target; in a database, empty rows whose key is NULL."""
     estimated_precision: float | None = None
     mistake_factor: float = 1.0
     """How many times the odds of a mistake are higher in the rows to fill than in held-out rows."""
     more_labels_needed: int = 0
     advice: str | None = None
+
+    def counts(self) -> dict[str, Any]:
+        return {each.name: getattr(self, each.name) for each in fields(Outcome)}
 
     def count(self, suggestions: Suggestions, cutoff: Cutoff, fill: Array, rejected: Array) -> None:
         """Add a batch of empty rows."""

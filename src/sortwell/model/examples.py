@@ -16,7 +16,7 @@ from sortwell.model.labels import Classes, empty_cells, refuse_continuous
 from sortwell.model.leaks import leaks_into_fill
 from sortwell.native import Array
 from sortwell.options import LabelOptions, Settings
-from sortwell.tables import Converter, Kind, Table, as_text, infer_kinds
+from sortwell.tables import Converter, Kind, Table, as_text, infer_kinds, split_names
 
 _Value = TypeVar("_Value")
 
@@ -64,9 +64,7 @@ class Target:
 
 
 def _names(table: Table, given: Iterable[str]) -> list[str]:
-    """Each text is a column's name, or several with commas between."""
-    known = {name.casefold() for name in table.columns}
-    return [table.column(name) for text in given for name in ([text] if text.casefold() in known else text.split(","))]
+    return [table.column(name) for name in split_names(given, table.columns)]
 
 
 def _by_name(table: Table, given: Mapping[str, _Value]) -> dict[str, _Value]:
@@ -89,7 +87,19 @@ def resolve(table: Table, settings: Settings) -> Settings:
 def kinds_of(table: Table, frame: pl.DataFrame, settings: Settings) -> dict[str, Kind]:
     widths: dict[str, Kind] = dict.fromkeys(settings.bucket_width, "number")
     asked = widths | dict(settings.kind)
-    return {name: asked.get(name, kind) for name, kind in infer_kinds(frame, table.options).items()}
+    kinds = infer_kinds(frame, table.options)
+    for name, kind in kinds.items():
+        # One part of a key, such as the shop in (shop, number), may well tell the class.
+        if name in table.keys and kind != "text" and as_text(frame[name]).n_unique() > frame.height / 2:
+            kinds[name] = "key"
+        elif name in table.coded and kind != "empty":
+            kinds[name] = "category"
+    return {name: asked.get(name, kind) for name, kind in kinds.items()}
+
+
+def is_exact(table: Table, frame: pl.DataFrame, target: str, settings: Settings) -> bool:
+    """Whether labels that differ only in case or outer spaces are different classes."""
+    return settings.exact_labels or target in table.coded or isinstance(frame.schema[target], pl.Enum)
 
 
 def choose_columns(kinds: Mapping[str, Kind], settings: Settings) -> tuple[dict[str, Kind], dict[str, str]]:
@@ -127,12 +137,13 @@ def gather(table: Table, target: str, settings: Settings) -> Examples:
             f"Column {target!r} has no labelled rows to learn from. Label some rows of each class first, "
             "or pass a trained model with --model."
         )
-    classes = Classes.of(given, settings.exact_labels or isinstance(frame.schema[target], pl.Enum))
+    classes = Classes.of(given, is_exact(table, frame, target, settings))
     if len(classes.labels) == 1:
         raise ColumnError(
             f"Column {target!r} has only one class, {classes.labels[0]!r}. Label some rows of a second class first."
         )
-    if target not in settings.kind:
+    classes = replace(classes, names=table.label_names(target))
+    if target not in settings.kind and target not in table.coded and not classes.names:
         refuse_continuous(given, classes)
     return examples_of(table, frame.drop(target), target, classes, classes.number(given), settings, found)
 

@@ -1,7 +1,7 @@
 """What a user should know about a table before training on it."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import polars as pl
@@ -10,7 +10,7 @@ from sortwell import progress
 from sortwell.errors import ColumnError
 from sortwell.features.columns import cells_of
 from sortwell.features.part import Cells
-from sortwell.model.examples import Target, choose_columns, kinds_of, resolve
+from sortwell.model.examples import Target, choose_columns, is_exact, kinds_of, resolve
 from sortwell.model.labels import Classes
 from sortwell.model.leaks import blank, gives_away, leaks_into_fill
 from sortwell.native import Array
@@ -52,7 +52,7 @@ def inspect(table: Table, target: str | None, settings: Settings) -> Inspection:
     target, settings = target and table.column(target), resolve(table, settings)
     with progress.step("Reading"):
         frame = table.read()
-    kinds = kinds_of(table, frame, settings)
+    kinds = kinds_of(table, frame.select(table.columns), settings)
     if target:
         kinds[target] = "category"
     used, left_out = choose_columns({name: kind for name, kind in kinds.items() if name != target}, settings)
@@ -74,7 +74,9 @@ def inspect(table: Table, target: str | None, settings: Settings) -> Inspection:
             found.notes.append(str(doubt))
             everything = tuple(as_text(frame[target]).unique().drop_nulls())
             cells = Target.of(frame, target, Settings(empty_as=settings.empty_as, keep_label=everything))
-        keep, classes = cells.labelled, Classes.of(cells.cells.filter(cells.labelled), settings.exact_labels)
+        exact = is_exact(table, frame, target, settings)
+        keep, classes = cells.labelled, Classes.of(cells.cells.filter(cells.labelled), exact)
+        classes = replace(classes, names=table.label_names(target))
         labels = classes.number(cells.cells.filter(keep))
         _describe_classes(found, cells, classes, labels)
         if converted and len(labels):
@@ -91,6 +93,7 @@ def inspect(table: Table, target: str | None, settings: Settings) -> Inspection:
 
 
 def _describe_classes(found: Inspection, cells: Target, classes: Classes, labels: Array) -> None:
-    found.labels = [classes.labels[at] for at in labels.tolist()]
+    shown = [classes.shown(label) for label in classes.labels]
+    found.labels = [shown[at] for at in labels.tolist()]
     found.labelled, found.empty, found.classes = len(labels), int(cells.empty.sum()), len(classes.labels)
     found.class_sizes, found.spellings = dict(Counter(found.labels).most_common()), classes.spellings

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import polars as pl
@@ -54,6 +54,8 @@ class Classes:
     exact: bool
     spellings: dict[str, list[str]]
     """For each class that is spelled in several ways, the rarer ones."""
+    names: dict[str, str] = field(default_factory=dict)
+    """What people call the labels, where those are codes."""
 
     @classmethod
     def of(cls, cells: pl.Series, exact: bool) -> "Classes":
@@ -63,6 +65,9 @@ class Classes:
             alike[label if exact else fold(label)].append(label)
         groups = [alike[key] for key in sorted(alike)]
         return cls([first for first, *_ in groups], exact, {first: others for first, *others in groups if others})
+
+    def shown(self, label: str) -> str:
+        return f"{self.names[label]} ({label})" if label in self.names else label
 
     def number(self, cells: pl.Series) -> Array:
         """Each cell's class, with EMPTY for null."""

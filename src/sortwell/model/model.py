@@ -1,7 +1,8 @@
 """A trained model, and the suggestions that it makes."""
 
+import hashlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -47,6 +48,12 @@ class Suggestions:
         if len(chunks) == 1:
             return chunks[0]
         return cls(*(np.hstack([getattr(chunk, field.name) for chunk in chunks]) for field in fields(cls)))
+
+    def take(self, rows: Array) -> "Suggestions":
+        return Suggestions(*(array.take(rows, axis=-1) for array in vars(self).values()))
+
+    def first(self, top: int) -> Self:
+        return replace(self, classes=self.classes[:top].copy(), probabilities=self.probabilities[:top].copy())
 
 
 @dataclass(frozen=True)
@@ -130,6 +137,17 @@ class Model:
             "spellings": self.known.spellings,
         }
 
+    @cached_property
+    def fingerprint(self) -> str:
+        """Tells this model from others, in a ledger. Its held-out confidences depend on all that it learnt."""
+        return hashlib.sha256(self.seen.tobytes() + self.record.confidence.tobytes()).hexdigest()[:16]
+
+    def named(self) -> Self:
+        """A copy to show to people, with names for labels that are codes."""
+        shown = self.known.shown
+        known = replace(self.known, labels=[shown(label) for label in self.labels])
+        return replace(self, known=known, quality=self.quality.relabelled(shown))
+
     def label_options(self, given: LabelOptions) -> LabelOptions:
         """A placeholder that meant empty in training still does."""
         return LabelOptions((*given.empty_as, *self.settings["empty_as"]), given.keep_label)
@@ -147,7 +165,7 @@ class Model:
         table = open_table(rows, ReadOptions(**reading))
         self.check_room(table, top)
         frame = table.read()
-        return frame.hstack(self.spell(Inputs(self, table)(frame), top))
+        return frame.hstack(self.spell(self.suggest(Inputs(self, table)(frame), top), top))
 
     def check_room(self, table: Table, top: int) -> None:
         """Refuse to write predictions over columns that the table already has."""
@@ -156,9 +174,9 @@ class Model:
             if stem in ("prediction", "probability") and place.isdecimal() and int(place) <= top:
                 raise ColumnError(f"{table.name} already has a column {name!r}. Rename or delete it first.")
 
-    def spell(self, cells: Mapping[str, Cells], top: int) -> list[pl.Series]:
+    def spell(self, suggestions: Suggestions, top: int) -> list[pl.Series]:
         """The columns that `predict` adds."""
-        suggestions, columns = self.suggest(cells, top), []
+        columns = []
         for place in range(min(top, self.classes)):
             columns.append(self.label_column(f"prediction_{place + 1}", suggestions.classes[place]))
             columns.append(pl.Series(f"probability_{place + 1}", suggestions.probabilities[place]))

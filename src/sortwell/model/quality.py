@@ -1,8 +1,8 @@
 """How well suggestions match the truth."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
@@ -79,6 +79,10 @@ class Quality:
             per_class={answers.labels[at]: {"precision": p, "recall": r, "support": n} for at, p, r, n in figures},
             confused=_confused(answers),
         )
+
+    def relabelled(self, shown: Callable[[str], str]) -> Self:
+        confused = [pair | {side: shown(pair[side]) for side in ("given", "suggested")} for pair in self.confused]
+        return replace(self, per_class={shown(name): each for name, each in self.per_class.items()}, confused=confused)
 
     @property
     def table(self) -> pl.DataFrame:

@@ -1,6 +1,6 @@
 """What the page about a model shows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import polars as pl
 
@@ -27,3 +27,13 @@ class Findings:
     synthetic: bool = False
     repeats: int = 0
     """Evaluated rows whose inputs the model has learnt from."""
+    in_place: str | None = None
+    """The database's table that the fill is for."""
+    run: str | None = None
+    """None while that fill is a preview."""
+
+    def named(self) -> "Findings":
+        """With names for labels that are codes."""
+        shown = self.model.known.shown
+        answers = self.answers and replace(self.answers, labels=[shown(label) for label in self.answers.labels])
+        return replace(self, model=self.model.named(), quality=self.quality.relabelled(shown), answers=answers)

@@ -15,6 +15,7 @@ _STRONG, _USEFUL = 0.9, 0.7
 
 def quality_page(findings: Findings) -> str:
     """One self-contained HTML page."""
+    findings = findings.named()
     model, quality, fill = findings.model, findings.quality, findings.fill
     answered = confidence.record_of(findings.answers) if findings.answers else model.record
     record = model.record if findings.held_out else answered

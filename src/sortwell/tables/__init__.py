@@ -5,7 +5,7 @@ from sortwell.tables.edits import apply_edit
 from sortwell.tables.kinds import infer_kinds
 from sortwell.tables.opening import open_table
 from sortwell.tables.saving import check_output, save
-from sortwell.tables.table import Edit, Editor, Table
+from sortwell.tables.table import Edit, Editor, Table, split_names
 from sortwell.tables.values import Converter, Kind, as_text
 
 __all__ = [
@@ -21,4 +21,5 @@ __all__ = [
     "infer_kinds",
     "open_table",
     "save",
+    "split_names",
 ]

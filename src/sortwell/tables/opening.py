@@ -1,4 +1,4 @@
-"""The table that a path or a frame stands for."""
+"""The table that a path, a URL or a frame stands for."""
 
 import os
 import sys
@@ -6,7 +6,8 @@ import sys
 import polars as pl
 
 from sortwell.errors import TableError
-from sortwell.options import ReadOptions
+from sortwell.options import DATABASE_OPTIONS, ReadOptions, flag_of
+from sortwell.storage import is_database
 from sortwell.tables.delimited import Delimited
 from sortwell.tables.formats import format_of
 from sortwell.tables.frames import Frame, from_records
@@ -18,9 +19,10 @@ _DEFAULTS = ReadOptions()
 
 
 def open_table(source: object, options: ReadOptions = _DEFAULTS, wanted: str | None = None) -> Table:
-    """Open a file by its extension, or wrap a frame, a list of dicts or one dict. A table is returned as it is.
+    """Open a file by its extension or a database by its URL, or wrap a frame, a list of dicts or one dict.
 
-    `wanted` is a column that the caller needs. It picks the sheet of a workbook that has several.
+    A table is returned as it is. `wanted` is a column that the caller needs.
+    It picks the sheet of a workbook that has several.
     """
     if isinstance(source, Table):
         return source
@@ -34,6 +36,12 @@ def open_table(source: object, options: ReadOptions = _DEFAULTS, wanted: str | N
         return Frame(source, options)
     if not isinstance(source, str | os.PathLike):
         raise TableError(f"A {type(source).__name__} is not a table. Pass a file name, or a pandas or Polars frame.")
+    if is_database(source):
+        from sortwell.tables.sql.table import SqlTable
+
+        return SqlTable(str(source), options)
+    if for_databases := [name for name in DATABASE_OPTIONS if getattr(options, name)]:
+        raise TableError(f"{flag_of(for_databases[0])} is for a database, whose URL looks like sqlite:///{source}.")
     match format_of(source):
         case "xlsx" | "xlsm":
             from sortwell.tables.workbook import Workbook

@@ -1,7 +1,7 @@
 """What every source of rows can do: be read in batches, and be saved again with some cells changed."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import BinaryIO
 
@@ -29,6 +29,12 @@ Editor = Callable[[pl.DataFrame], Edit]
 """Called once for each batch, in order. Every call gives the same `target` and the same `added` columns."""
 
 
+def split_names(texts: Iterable[str], columns: Iterable[str]) -> list[str]:
+    """Each text is a column's name, or several with commas between."""
+    known = {name.casefold() for name in columns}
+    return [name for text in texts for name in ([text] if text.casefold() in known else text.split(","))]
+
+
 class Table(ABC):
     """Rows under a header. Title rows, blank rows and unnamed empty columns are not part of it."""
 
@@ -39,6 +45,10 @@ class Table(ABC):
     facts: dict[str, str]
     """How it was read, for people: format, encoding, separator, sheet, header row."""
     options: ReadOptions
+    keys: Sequence[str] = ()
+    """The columns that the source declares to be its key."""
+    coded: Collection[str] = ()
+    """The columns that it declares to be enums or foreign keys."""
 
     @abstractmethod
     def batches(self) -> Iterator[pl.DataFrame]:
@@ -56,6 +66,10 @@ class Table(ABC):
 
     def locked(self, column: str) -> dict[int, str]:
         """Rows (from 0) whose cell in this column must not be written, each with "formula", "error" or "merged"."""
+        return {}
+
+    def label_names(self, column: str) -> dict[str, str]:
+        """What people call the values of a column of codes."""
         return {}
 
     def column(self, wanted: str) -> str:

@@ -1,0 +1,94 @@
+"""One column of a table, addressed by key. Cells are compared here and not in SQL, where `Tea` may equal `tea`."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from sortwell.errors import DatabaseError
+from sortwell.tables import as_text
+from sortwell.tables.sql import catalog
+from sortwell.tables.sql.catalog import Relation
+from sortwell.tables.sql.database import Session
+
+
+def row_keys(frame: pl.DataFrame, keys: Sequence[str]) -> pl.Series:
+    """Each row's key as one text: the cell itself, or a JSON object of several. Null if a part is."""
+    parts = pl.DataFrame({str(at + 1): as_text(frame[name]) for at, name in enumerate(keys)})
+    whole = pl.col("1") if len(keys) == 1 else pl.struct(pl.all()).struct.json_encode()
+    return parts.select(row_key=pl.when(pl.all_horizontal(pl.all().is_not_null())).then(whole)).to_series()
+
+
+def key_columns(row_key: pl.Series, keys: Sequence[str]) -> pl.DataFrame:
+    if len(keys) == 1:
+        return row_key.to_frame(keys[0])
+    parts = row_key.str.json_decode(pl.Struct({str(at + 1): pl.String for at in range(len(keys))}))
+    return parts.struct.rename_fields(keys).struct.unnest()
+
+
+@dataclass(frozen=True)
+class Cells:
+    table: Relation
+    keys: list[str]
+    column: str
+
+    @classmethod
+    def writable(cls, session: Session, table: Relation, keys: Sequence[str], column: str) -> "Cells":
+        """Refuses a table in which a write could reach other rows than meant, or stay half done."""
+        if table.is_view:
+            raise DatabaseError(f"{table.name} is a view. Name the table behind it with --write-to.")
+        keys, column = [table.column(name) for name in keys], table.column(column)
+        if not catalog.is_unique(session, table, keys):
+            lack = f"no unique index on {', '.join(keys)}" if keys else "no primary key"
+            raise DatabaseError(
+                f"{table.name} has {lack}, so a fill could reach the wrong rows. Name columns that have a unique index "
+                "with --key, or write a file with --out."
+            )
+        if column in keys or any(table.schema[name].is_float() for name in keys):
+            raise DatabaseError(
+                "The key may be neither the target nor a floating-point column. Name another with --key."
+            )
+        catalog.refuse_without_transactions(session, table.name)
+        return cls(table, keys, column)
+
+    def fetch(
+        self, session: Session, row_key: pl.Series, lock: bool = False, more: Iterable[str] = ()
+    ) -> Iterable[pl.DataFrame]:
+        schema = {name: self.table.schema[name] for name in (*self.keys, self.column, *more)}
+        return session.fetch(
+            session.source_of(self.table.name), schema, key_columns(row_key, self.keys), self.table.types, lock
+        )
+
+    def keyed(self, batch: pl.DataFrame) -> pl.DataFrame:
+        return pl.DataFrame({"row_key": row_keys(batch, self.keys), "now": as_text(batch[self.column])})
+
+    def read(self, session: Session, row_key: pl.Series, lock: bool = False) -> pl.DataFrame:
+        """`row_key` and `now`, for those of the rows that exist."""
+        return pl.concat(map(self.keyed, self.fetch(session, row_key, lock)))
+
+    def check_right(self, session: Session) -> None:
+        """Fail before anything is made if the login may not write the column."""
+        quote = session.dialect.quote
+        session.run(f"UPDATE {quote(self.table.name)} SET {quote(self.column)} = {quote(self.column)} WHERE 1 = 0")
+
+    def write(self, session: Session, row_key: pl.Series, values: pl.Series) -> None:
+        """One statement for each value. The rows must be locked. Raises unless exactly these values were stored."""
+        dialect, name = session.dialect, self.table.name
+        stamped = map(dialect.quote, catalog.self_stamping_columns(session, name))
+        settings = [f"{dialect.quote(self.column)} = {dialect.mark}", *(f"{each} = {each}" for each in stamped)]
+        update = f"UPDATE {dialect.quote(name)} SET {', '.join(settings)}"
+        wanted, reached = pl.DataFrame({"row_key": row_key, "now": values}), 0
+        for _, rows in wanted.group_by("now", maintain_order=True):
+            value = dialect.native(rows["now"].head(1), self.table.types[self.column])
+            for condition, keys in session.conditions(key_columns(rows["row_key"], self.keys), self.table.types):
+                reached += session.run(f"{update} WHERE {condition}", value + keys).rowcount
+        # A column's type stores one value alike in every row, but a trigger may treat each row in its own way.
+        sample = wanted if catalog.update_triggers(session, name) else wanted.unique("now")
+        altered = sample.join(
+            self.read(session, sample["row_key"]), on=["row_key", "now"], how="anti", nulls_equal=True
+        )
+        if reached != wanted.height or altered.height:
+            what = f"store {altered['now'][0]!r} as it is" if altered.height else "update exactly the planned rows"
+            raise DatabaseError(
+                f"{name} did not {what}, perhaps because of its type, a trigger or a policy. Nothing was changed."
+            )

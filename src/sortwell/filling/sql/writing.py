@@ -1,0 +1,85 @@
+"""Applying a plan and undoing a run. Each is one transaction that locks its rows, checks them, then writes."""
+
+import polars as pl
+
+from sortwell import progress
+from sortwell.errors import DatabaseError, choices
+from sortwell.filling.sql import ledger
+from sortwell.filling.sql.cells import Cells, key_columns, row_keys
+from sortwell.filling.sql.ledger import Ledgers
+from sortwell.filling.sql.plan import Plan, fingerprints
+from sortwell.filling.sql.planning import rejected
+from sortwell.tables.sql import catalog
+from sortwell.tables.sql.catalog import Relation
+from sortwell.tables.sql.database import Database, Session
+from sortwell.tables.sql.table import SqlTable
+
+
+def _locked(session: Session, table: SqlTable, cells: Cells, plan: Plan) -> pl.DataFrame:
+    """Lock the planned rows, and give each one's cell and inputs as they are now."""
+    wanted, inputs = plan.changes["row_key"], [table.column(name) for name in plan.inputs]
+    if table.is_base:
+        batches = cells.fetch(session, wanted, lock=True, more=inputs)
+        return pl.concat(cells.keyed(batch).with_columns(fingerprints(batch, inputs)) for batch in batches)
+    current = cells.read(session, wanted, lock=True)
+    types = {there: cells.table.types[here] for there, here in zip(table.keys, cells.keys, strict=True)}
+    schema = {name: table.schema[name] for name in (*table.keys, *inputs)}
+    # A view or query never runs with the right to write. The locks keep its rows of this table as they are meanwhile.
+    with table.database.reading() as reader:
+        batches = reader.fetch(table.source, schema, key_columns(wanted, table.keys), types)
+        seen = pl.concat(pl.DataFrame([row_keys(batch, table.keys), fingerprints(batch, inputs)]) for batch in batches)
+    return current.join(seen.unique("row_key", keep="none"), on="row_key")
+
+
+def _make_ledger(table: SqlTable, cells: Cells, lock_timeout: float) -> None:
+    with table.database.writing(lock_timeout) as session:
+        cells.check_right(session)
+        ledgers = Ledgers(session, table.options.ledger)
+        if ledgers.exists:
+            return catalog.refuse_without_transactions(session, ledgers.own)
+    try:
+        with table.database.writing(lock_timeout) as session:
+            ledger.create(session, ledger.definition(ledgers.own))
+    except DatabaseError as error:
+        raise DatabaseError(
+            f"The ledger {ledgers.own} could not be made. {error} `sortwell runs URL --ddl` prints the statement for "
+            "an administrator to run, and --ledger SCHEMA.TABLE names another place."
+        ) from None
+
+
+def apply(table: SqlTable, cells: Cells, plan: Plan, lock_timeout: float) -> tuple[str | None, pl.DataFrame]:
+    """The run, if any cell was written; and the planned changes whose cell and inputs had stayed as they were."""
+    if plan.changes.is_empty():
+        return None, plan.changes
+    _make_ledger(table, cells, lock_timeout)
+    with progress.step("Writing"), table.database.writing(lock_timeout) as session:
+        current = _locked(session, table, cells, plan).rename({"now": "old_value"})
+        changes = plan.changes.join(current, on=current.columns, how="semi", nulls_equal=True, maintain_order="left")
+        if not plan.refill:
+            changes = changes.filter(~rejected(session, table.options.ledger, cells, changes))
+        if changes.is_empty():
+            return None, changes
+        run = ledger.new_run()
+        cells.write(session, changes["row_key"], changes["new_value"])
+        Ledgers(session, table.options.ledger).record(run, cells, plan.model, changes)
+    return run, changes
+
+
+def undo(database: Database, wanted: str, named: str | None, lock_timeout: float) -> tuple[pl.DataFrame, int]:
+    """The cells that were restored, and the count of those that were kept. A second undo finds neither."""
+    with progress.step("Undoing"), database.writing(lock_timeout) as session:
+        ledgers = Ledgers(session, named)
+        runs = {run.run: run for run in ledgers.runs()}
+        if (run := runs.get(wanted)) is None:
+            known = choices(wanted, list(runs)[::-1], most=5) if runs else "It has no runs at all."
+            raise DatabaseError(f"{database.name} has no run {wanted!r}. {known}")
+        cells = Cells.writable(session, Relation.of(session, run.table), run.keys, run.column)
+        claimed = ledgers.claim_undo(run)
+        entries = ledgers.entries([run] if claimed else [])
+        current = cells.read(session, entries["row_key"], lock=True).rename({"now": "new_value"})
+        # A cell that was cleared and then filled again belongs to the later run.
+        later = ledgers.entries([each for each in ledgers.runs_of(cells) if each.time > run.time])
+        own = entries.filter(~pl.col("confirmed")).join(later, on="row_key", how="anti", maintain_order="left")
+        own = own.join(current, on=current.columns, how="semi", maintain_order="left")
+        cells.write(session, own["row_key"], own["old_value"])
+    return own.select("row_key", "old_value", "new_value"), entries.height - own.height

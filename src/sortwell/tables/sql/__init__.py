@@ -1,0 +1,1 @@
+"""Tables in SQLite, PostgreSQL and MySQL or MariaDB."""

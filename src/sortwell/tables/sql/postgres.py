@@ -1,0 +1,87 @@
+"""PostgreSQL's ways. Rows travel by COPY, which Polars reads and writes as CSV."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import polars as pl
+import sqlalchemy as sa
+
+from sortwell.tables.sql.dialects import BATCH_ROWS, Dialect, Name, Schema
+
+_INTEGERS, _FLOATS = (20, 21, 23), (700, 701)
+"""Type identifiers, which are the same in every database."""
+_BATCH_BYTES = 8 << 20
+
+
+class PostgreSQL(Dialect):
+    driver, extra, keys_at_once = "postgresql+psycopg", "postgres", BATCH_ROWS
+    # A weaker lock than FOR UPDATE, which would also hold up inserts into tables that refer to these rows.
+    locking = " FOR NO KEY UPDATE"
+    begin_reading = "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY", "SET LOCAL DateStyle = ISO"
+    triggers = """SELECT tgname FROM pg_trigger JOIN pg_class c ON c.oid = tgrelid
+        JOIN pg_namespace n ON n.oid = relnamespace
+        WHERE NOT tgisinternal AND tgtype & 16 > 0 AND tgenabled <> 'D' AND nspname = %s AND relname = %s"""
+    ledgers = """SELECT nspname, relname FROM pg_attribute JOIN pg_class c ON c.oid = attrelid
+        JOIN pg_namespace n ON n.oid = relnamespace WHERE attname = %s AND relkind = 'r'"""
+
+    def __init__(self, engine: sa.Engine) -> None:
+        super().__init__(engine)
+        self._dialect = engine.dialect
+
+    def begin_writing(self, lock_timeout: float) -> Sequence[str]:
+        timeout = f"SET LOCAL lock_timeout = {max(round(lock_timeout * 1000), 1)}"
+        return "SET TRANSACTION ISOLATION LEVEL READ COMMITTED", "SET LOCAL DateStyle = ISO", timeout
+
+    def describe(self, cursor: Any, source: str) -> list[tuple[str, pl.DataType]]:
+        # A bound value makes the server refuse several statements, one of which could end the read-only transaction.
+        cursor.execute(f"SELECT * FROM {source} LIMIT %s", (0,))
+        return [(column.name, self._dtype(column)) for column in cursor.description]
+
+    def _dtype(self, column: Any) -> pl.DataType:
+        return (
+            pl.Int64()
+            if column.type_code in _INTEGERS
+            else pl.Float64()
+            if column.type_code in _FLOATS
+            else pl.String()
+        )
+
+    def select(self, schema: Schema) -> str:
+        return ", ".join(self.quote(name) + ("::text" if dtype == pl.String else "") for name, dtype in schema.items())
+
+    def stream(self, connection: Any, sql: str, schema: Schema) -> Iterator[pl.DataFrame]:
+        from psycopg import errors, pq
+
+        def check(result: Any) -> None:
+            if result.status not in (pq.ExecStatus.COPY_OUT, pq.ExecStatus.COMMAND_OK):
+                raise errors.error_from_result(result)
+
+        # libpq hands over one row at a time, and the driver's own loop around that would double the time.
+        link = connection.pgconn
+        check(link.exec_(f"COPY ({sql.replace('%%', '%')}) TO STDOUT (FORMAT csv)".encode()))
+        take, size = link.get_copy_data, 0
+        while size >= 0:
+            text = bytearray(b"," * (len(schema) - 1) + b"-\n")
+            while len(text) < _BATCH_BYTES:
+                size, row = take(0)
+                if size < 0:
+                    break
+                text += row
+            yield pl.read_csv(bytes(text), infer_schema=False, new_columns=list(schema)).cast(schema)  # type: ignore[arg-type]
+        check(link.get_result())
+        link.get_result()
+
+    def among(self, keys: pl.DataFrame, types: dict[str, Any]) -> tuple[str, list[Any]]:
+        shapes = ", ".join(f"k{at} {types[name].compile(self._dialect)}" for at, name in enumerate(keys.columns))
+        listed = keys.rename({name: f"k{at}" for at, name in enumerate(keys.columns)}).write_json()
+        names = ", ".join(map(self.quote, keys.columns))
+        return f"({names}) IN (SELECT * FROM json_to_recordset(%s) AS wanted({shapes}))", [listed]
+
+    def native(self, cells: pl.Series, kind: Any) -> list[Any]:
+        """Text is sent without a type, so the server reads it as the column's own."""
+        return cells.to_list()
+
+    def insert(self, connection: Any, table: Name, rows: pl.DataFrame, types: dict[str, Any]) -> None:
+        sql = f"COPY {self.quote(table)} ({', '.join(map(self.quote, rows.columns))}) FROM STDIN (FORMAT csv)"
+        with connection.cursor().copy(sql.replace("%%", "%")) as copy:
+            copy.write(rows.write_csv(include_header=False, quote_style="non_numeric"))
