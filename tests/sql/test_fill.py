@@ -33,7 +33,8 @@ def test_a_preview_changes_nothing(shop):
     assert "s3cret" not in page
 
 
-def test_apply_fills_only_empty_cells_and_undo_restores_null_and_blank(shop):
+def test_apply_fills_only_empty_cells_and_undo_restores_null_and_blank(shop, monkeypatch):
+    monkeypatch.setattr("sortwell.filling.sql.writing._ROWS_AT_ONCE", 7)
     before, done = shop.dump(), fill(shop, apply=True)
     assert shop.dump() == [(*row[:3], truth) for row, truth in zip(before, shop.truth, strict=True)]
     (run,) = sortwell.runs(shop.url).runs
@@ -245,3 +246,18 @@ def test_the_commands_work_end_to_end_and_never_show_the_password(shop):
     done = json.loads(run("fill", shop.url, "--plan", "plan.jsonl", "--apply", "--json"))
     assert done["run"] in run("runs", shop.url)
     assert json.loads(run("undo", shop.url, "--run", done["run"], "--json"))["restored"] == 30
+
+
+@pytest.mark.parametrize("db", ["postgresql"], indirect=True)
+def test_types_of_the_users_own_and_a_label_too_long_for_its_column(shop):
+    shop.run(
+        "CREATE EXTENSION ltree",
+        "CREATE DOMAIN short AS varchar(4)",
+        "CREATE TABLE items (id ltree PRIMARY KEY, memo text, category varchar(5), other short)",
+        "INSERT INTO items SELECT text2ltree('n.' || id), memo FROM expenses",
+    )
+    model = sortwell.train(shop.url, "category", table="expenses", columns="memo")
+    with pytest.raises(SortwellError, match="too long"):
+        sortwell.fill(shop.url, model=model, table="items", apply=True)
+    shop.run("ALTER TABLE items ALTER category TYPE text")
+    assert sortwell.fill(shop.url, model=model, table="items", apply=True).filled == 330

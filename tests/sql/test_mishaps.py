@@ -21,9 +21,9 @@ SERVERS = pytest.mark.parametrize("db", ["postgresql", "mysql"], indirect=True)
 KILLED = """import os, sys, sortwell
 from sortwell.filling.sql.ledger import Ledgers
 record = Ledgers.record
-def die(*arguments):
+def die(*arguments, **more):
     if sys.argv[2] == "after the ledger":
-        record(*arguments)
+        record(*arguments, **more)
     os.kill(os.getpid(), 9)
 Ledgers.record = die
 sortwell.fill(sys.argv[1], plan="plan", apply=True)"""
@@ -47,12 +47,12 @@ def test_a_killed_process_leaves_none_of_the_run(shop, apply, moment):
 def test_a_dropped_connection_leaves_none_of_the_run(shop, apply, monkeypatch):
     before, record = shop.dump(), Ledgers.record
 
-    def drop(ledgers, *arguments):
+    def drop(ledgers, *arguments, **more):
         if shop.kind == "mysql":
             shop.run(f"KILL {ledgers._session.driver.thread_id()}")
         else:
             shop.run(f"SELECT pg_terminate_backend({ledgers._session.driver.info.backend_pid}, 5000)")
-        record(ledgers, *arguments)
+        record(ledgers, *arguments, **more)
 
     monkeypatch.setattr(Ledgers, "record", drop)
     with pytest.raises(DatabaseInterrupted, match="Try again"):

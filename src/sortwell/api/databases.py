@@ -107,7 +107,7 @@ def fill(
     changes, result.plan = plan.changes, how.plan
     if how.plan and not how.apply:
         plan.save(how.plan)
-    if proposal and how.suggestions_to:
+    if proposal and proposal.rows is not None and how.suggestions_to:
         name = suggestions.write(table.database, how.suggestions_to, cells, proposal.rows, how.lock_timeout)
         result.suggestions_to = str(name)
     elif how.apply:

@@ -26,6 +26,13 @@ def key_columns(row_key: pl.Series, keys: Sequence[str]) -> pl.DataFrame:
     return parts.struct.rename_fields(keys).struct.unnest()
 
 
+def is_among(rows: pl.DataFrame, others: pl.DataFrame) -> pl.Series:
+    """Which rows equal one of the others, in the columns that those have."""
+    marked = others.unique().with_columns(found=True)
+    joined = rows[others.columns].join(marked, on=others.columns, how="left", nulls_equal=True, maintain_order="left")
+    return joined["found"].is_not_null()
+
+
 @dataclass(frozen=True)
 class Cells:
     table: Relation
@@ -72,16 +79,11 @@ class Cells:
         session.run(f"UPDATE {quote(self.table.name)} SET {quote(self.column)} = {quote(self.column)} WHERE 1 = 0")
 
     def write(self, session: Session, row_key: pl.Series, values: pl.Series) -> None:
-        """One statement for each value. The rows must be locked. Raises unless exactly these values were stored."""
-        dialect, name = session.dialect, self.table.name
-        stamped = map(dialect.quote, catalog.self_stamping_columns(session, name))
-        settings = [f"{dialect.quote(self.column)} = {dialect.mark}", *(f"{each} = {each}" for each in stamped)]
-        update = f"UPDATE {dialect.quote(name)} SET {', '.join(settings)}"
-        wanted, reached = pl.DataFrame({"row_key": row_key, "now": values}), 0
-        for _, rows in wanted.group_by("now", maintain_order=True):
-            value = dialect.native(rows["now"].head(1), self.table.types[self.column])
-            for condition, keys in session.conditions(key_columns(rows["row_key"], self.keys), self.table.types):
-                reached += session.run(f"{update} WHERE {condition}", value + keys).rowcount
+        """The rows must be locked. Raises unless exactly these values were stored."""
+        name, wanted = self.table.name, pl.DataFrame({"row_key": row_key, "now": values})
+        rows = key_columns(row_key, self.keys).with_columns(values.rename(self.column))
+        stamped = catalog.self_stamping_columns(session, name)
+        reached = session.dialect.update(session.driver, name, rows, self.table.types, stamped)
         # A column's type stores one value alike in every row, but a trigger may treat each row in its own way.
         sample = wanted if catalog.update_triggers(session, name) else wanted.unique("now")
         altered = sample.join(

@@ -152,13 +152,13 @@ class Ledgers:
                 raise DatabaseError(f"Earlier fills of {run.table} used another key. Pass --key {','.join(run.keys)}.")
         return runs
 
-    def record(self, run: str, cells: Cells, model: str, changes: pl.DataFrame) -> None:
+    def record(self, run: str, cells: Cells, model: str, changes: pl.DataFrame, first: int) -> None:
         name = cells.table.name
         # Empty stands for the ledger's own schema, so that a copy of both under another name is still right.
         schema = "" if name.schema == self.own.schema else name.schema or self._session.inspector.default_schema_name
         same = {"run": run, "table_schema": schema, "table_name": name.table, "column_name": cells.column}
         same |= {"key_columns": json.dumps(cells.keys, ensure_ascii=False), "model": model, "filled_at": now()}
-        rows = changes.select("row_key", "old_value", "new_value", "confidence").with_row_index("entry")
+        rows = changes.select("row_key", "old_value", "new_value", "confidence").with_row_index("entry", first)
         constants = (pl.lit(value).alias(column) for column, value in {**same, _VERSION: FORMAT_VERSION}.items())
         self._session.insert(self.own, rows.with_columns(constants))
 

@@ -9,15 +9,15 @@ from sortwell import progress
 from sortwell.errors import DatabaseError
 from sortwell.filling.cutoff import Cutoff, Sample
 from sortwell.filling.outcome import Outcome
-from sortwell.filling.sql.cells import Cells, row_keys
+from sortwell.filling.sql.cells import Cells, is_among, row_keys
 from sortwell.filling.sql.ledger import Ledgers
 from sortwell.filling.sql.plan import Plan, fingerprints
 from sortwell.model import marks
 from sortwell.model.labels import empty_cells
 from sortwell.model.model import Inputs, Model, Suggestions
-from sortwell.native import Array
 from sortwell.options import FillOptions, LabelOptions
 from sortwell.tables.sql.database import Session
+from sortwell.tables.sql.dialects import BATCH_ROWS
 from sortwell.tables.sql.table import SqlTable
 
 _SOURCE_OPTIONS = "table", "query", "write_to", "key", "ledger"
@@ -32,22 +32,16 @@ def target_cells(session: Session, table: SqlTable, target: str) -> Cells:
     return cells
 
 
-def rejected(session: Session, ledger: str | None, cells: Cells, changes: pl.DataFrame) -> Array:
+def rejected(ledgers: Ledgers, cells: Cells, changes: pl.DataFrame) -> pl.Series:
     """Which of these empty cells had the same value from an earlier fill, and so were undone or cleared."""
-    ledgers = Ledgers(session, ledger)
-    earlier = ledgers.entries(ledgers.runs_of(cells)).select("row_key", "new_value", before=True).unique()
-    return (
-        changes.join(earlier, on=["row_key", "new_value"], how="left", maintain_order="left")["before"]
-        .is_not_null()
-        .to_numpy()
-    )
+    return is_among(changes, ledgers.entries(ledgers.runs_of(cells)).select("row_key", "new_value"))
 
 
 @dataclass(frozen=True)
 class Proposal:
     plan: Plan
-    rows: pl.DataFrame
-    """Every empty row: `row_key`, its status, and its suggestions with their probabilities."""
+    rows: pl.DataFrame | None
+    """If several suggestions were asked for, every empty row's `row_key`, status, and suggestions."""
 
 
 def propose(
@@ -56,7 +50,7 @@ def propose(
     """Reads the source once. Of each empty row it keeps only the key and the `top` suggestions."""
     inputs, labels = Inputs(model, table), model.label_options(labels)
     shown = next((name for name in table.columns if name.casefold() == cells.column.casefold()), "")
-    frames, found = [], []
+    frames, found, sample = [], [], Sample()
     with progress.step("Looking at the empty rows"), table.database.reading() as session:
         for batch in table.batches():
             cell, row_key = marks.text_of(batch, shown), row_keys(batch, table.keys)
@@ -81,10 +75,10 @@ def propose(
         rows = rows.rename({"now": "old_value"}).with_columns(
             model.label_column("new_value", suggestions.classes[0]), confidence=suggestions.probabilities[0].round(4)
         )
-        before = rejected(session, table.options.ledger, cells, rows)
+        before = rejected(Ledgers(session, table.options.ledger), cells, rows).to_numpy()
 
-    sample = Sample()
-    sample.add(suggestions)
+    for first in range(0, rows.height, BATCH_ROWS):
+        sample.add(suggestions.take(np.arange(first, min(first + BATCH_ROWS, rows.height))))
     cutoff = Cutoff.choose(model.record, sample, options.precision)
     sure = cutoff.passes(suggestions)
     barred = sure & before & np.bool(not options.refill)
@@ -93,6 +87,8 @@ def propose(
     source = {name: getattr(table.options, name) for name in _SOURCE_OPTIONS}
     facts = cells.column, inputs.names, model.fingerprint, options.refill, outcome.counts()
     plan = Plan(table.database.database, source, *facts, rows.filter(sure & ~barred))
+    if top == 1:
+        return Proposal(plan, None)
     status = pl.Series(marks.STATUS, ["no_evidence", "unsure", "sure"]).gather(
         suggestions.evidence + 1 * (sure & ~barred)
     )

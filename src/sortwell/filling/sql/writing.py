@@ -5,7 +5,7 @@ import polars as pl
 from sortwell import progress
 from sortwell.errors import DatabaseError, choices
 from sortwell.filling.sql import ledger
-from sortwell.filling.sql.cells import Cells, key_columns, row_keys
+from sortwell.filling.sql.cells import Cells, is_among, key_columns, row_keys
 from sortwell.filling.sql.ledger import Ledgers
 from sortwell.filling.sql.plan import Plan, fingerprints
 from sortwell.filling.sql.planning import rejected
@@ -14,10 +14,12 @@ from sortwell.tables.sql.catalog import Relation
 from sortwell.tables.sql.database import Database, Session
 from sortwell.tables.sql.table import SqlTable
 
+_ROWS_AT_ONCE = 100_000
 
-def _locked(session: Session, table: SqlTable, cells: Cells, plan: Plan) -> pl.DataFrame:
+
+def _locked(session: Session, table: SqlTable, cells: Cells, wanted: pl.Series, inputs: list[str]) -> pl.DataFrame:
     """Lock the planned rows, and give each one's cell and inputs as they are now."""
-    wanted, inputs = plan.changes["row_key"], [table.column(name) for name in plan.inputs]
+    inputs = [table.column(name) for name in inputs]
     if table.is_base:
         batches = cells.fetch(session, wanted, lock=True, more=inputs)
         return pl.concat(cells.keyed(batch).with_columns(fingerprints(batch, inputs)) for batch in batches)
@@ -52,17 +54,19 @@ def apply(table: SqlTable, cells: Cells, plan: Plan, lock_timeout: float) -> tup
     if plan.changes.is_empty():
         return None, plan.changes
     _make_ledger(table, cells, lock_timeout)
-    with progress.step("Writing"), table.database.writing(lock_timeout) as session:
-        current = _locked(session, table, cells, plan).rename({"now": "old_value"})
-        changes = plan.changes.join(current, on=current.columns, how="semi", nulls_equal=True, maintain_order="left")
-        if not plan.refill:
-            changes = changes.filter(~rejected(session, table.options.ledger, cells, changes))
-        if changes.is_empty():
-            return None, changes
-        run = ledger.new_run()
-        cells.write(session, changes["row_key"], changes["new_value"])
-        Ledgers(session, table.options.ledger).record(run, cells, plan.model, changes)
-    return run, changes
+    with progress.step("Writing", plan.changes.height) as advance, table.database.writing(lock_timeout) as session:
+        ledgers, run = Ledgers(session, table.options.ledger), ledger.new_run()
+        planned = plan.changes if plan.refill else plan.changes.filter(~rejected(ledgers, cells, plan.changes))
+        written = [pl.Series(dtype=pl.Boolean)]
+        for some in planned.iter_slices(_ROWS_AT_ONCE):
+            current = _locked(session, table, cells, some["row_key"], plan.inputs).rename({"now": "old_value"})
+            written.append(is_among(some, current))
+            changes = some.filter(written[-1])
+            cells.write(session, changes["row_key"], changes["new_value"])
+            ledgers.record(run, cells, plan.model, changes, first=sum(int(each.sum()) for each in written[:-1]))
+            advance(some.height)
+    changes = planned.filter(pl.concat(written))
+    return run if changes.height else None, changes
 
 
 def undo(database: Database, wanted: str, named: str | None, lock_timeout: float) -> tuple[pl.DataFrame, int]:

@@ -100,6 +100,7 @@ class Relation:
             types = {} if is_view else {column["name"]: column["type"] for column in inspector.get_columns(*where)}
             primary = [] if is_view else inspector.get_pk_constraint(*where)["constrained_columns"]
             foreign = [] if is_view else inspector.get_foreign_keys(*where)
+        types = session.dialect.exact_types(session.driver, name, types)
         single = [key for key in foreign if len(key["constrained_columns"]) == 1 and key["referred_columns"]]
         references = {
             key["constrained_columns"][0]: (key["referred_table"], key["referred_columns"][0]) for key in single

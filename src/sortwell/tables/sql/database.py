@@ -47,19 +47,13 @@ class Session:
         yield next(batches, frame_of([], schema))
         yield from batches
 
-    def conditions(self, keys: pl.DataFrame, types: dict[str, Any]) -> Iterator[tuple[str, list[Any]]]:
-        """Conditions that between them hold for the rows with these keys."""
-        for some in keys.iter_slices(self.dialect.keys_at_once // keys.width):
-            yield self.dialect.among(some, types)
-
     def fetch(
         self, source: str, schema: Schema, keys: pl.DataFrame, types: dict[str, Any], lock: bool = False
     ) -> Iterator[pl.DataFrame]:
         """The rows with these keys, in at least one batch."""
         yield frame_of([], schema)
-        for condition, values in self.conditions(keys, types):
-            sql = f"SELECT {self.dialect.select(schema)} FROM {source} WHERE {condition}"
-            yield frame_of(self.run(sql + (self.dialect.locking if lock else ""), values).fetchall(), schema)
+        for some in keys.iter_slices(self.dialect.keys_at_once // keys.width):
+            yield from self.dialect.fetch(self.driver, source, schema, some, types, lock)
 
     def insert(self, table: Name, rows: pl.DataFrame, types: dict[str, Any] | None = None) -> None:
         for some in rows.iter_slices(BATCH_ROWS):

@@ -94,7 +94,7 @@ class Dialect:
             return [int(c) if c and c.removeprefix("-").isdecimal() and str(int(c)) == c else c for c in cells]
         return cells.to_list()
 
-    def among(self, keys: pl.DataFrame, types: dict[str, Any]) -> tuple[str, list[Any]]:
+    def _among(self, keys: pl.DataFrame, types: dict[str, Any]) -> tuple[str, list[Any]]:
         """A condition that holds for the rows with these keys, which are text; and its values."""
         row = self.mark if keys.width == 1 else f"({', '.join([self.mark] * keys.width)})"
         values = [
@@ -105,6 +105,34 @@ class Dialect:
 
     def _row_list(self, rows: str, width: int) -> str:
         return rows
+
+    def fetch(
+        self, connection: Any, source: str, schema: Schema, keys: pl.DataFrame, types: dict[str, Any], lock: bool
+    ) -> Iterator[pl.DataFrame]:
+        """The rows with these keys, which are distinct and few enough for one statement."""
+        condition, values = self._among(keys, types)
+        cursor = connection.cursor()
+        cursor.execute(f"SELECT {self.select(schema)} FROM {source} WHERE {condition}{self.locking * lock}", values)
+        yield frame_of(cursor.fetchall(), schema)
+
+    def update(
+        self, connection: Any, table: Name, rows: pl.DataFrame, types: dict[str, Any], unchanged: Sequence[str]
+    ) -> int:
+        """Set the last column of `rows` where the others match, with a statement for each value. Gives the count."""
+        (*keys, column), cursor, count = rows.columns, connection.cursor(), 0
+        settings = [f"{self.quote(column)} = {self.mark}", *(f"{each} = {each}" for each in map(self.quote, unchanged))]
+        for _, alike in rows.group_by(pl.nth(-1), maintain_order=True):
+            value = self.native(alike[column].head(1), types[column])
+            for some in alike[keys].iter_slices(self.keys_at_once // len(keys)):
+                condition, values = self._among(some, types)
+                cursor.execute(
+                    f"UPDATE {self.quote(table)} SET {', '.join(settings)} WHERE {condition}", value + values
+                )
+                count += cursor.rowcount
+        return count
+
+    def exact_types(self, connection: Any, table: Name, reflected: dict[str, Any]) -> dict[str, Any]:
+        return reflected
 
     def insert(self, connection: Any, table: Name, rows: pl.DataFrame, types: dict[str, Any]) -> None:
         columns = [self.native(each, types[each.name]) if each.name in types else each.to_list() for each in rows]

@@ -13,10 +13,20 @@ _INTEGERS, _FLOATS = (20, 21, 23), (700, 701)
 _BATCH_BYTES = 8 << 20
 
 
+class _Spelled(sa.types.UserDefinedType[Any]):
+    """A type as the server names it, which also serves for domains and the types of extensions."""
+
+    cache_ok = True
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def get_col_spec(self, **_: Any) -> str:
+        return self.name
+
+
 class PostgreSQL(Dialect):
     driver, extra, keys_at_once = "postgresql+psycopg", "postgres", BATCH_ROWS
-    # A weaker lock than FOR UPDATE, which would also hold up inserts into tables that refer to these rows.
-    locking = " FOR NO KEY UPDATE"
     begin_reading = "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY", "SET LOCAL DateStyle = ISO"
     triggers = """SELECT tgname FROM pg_trigger JOIN pg_class c ON c.oid = tgrelid
         JOIN pg_namespace n ON n.oid = relnamespace
@@ -50,6 +60,9 @@ class PostgreSQL(Dialect):
         return ", ".join(self.quote(name) + ("::text" if dtype == pl.String else "") for name, dtype in schema.items())
 
     def stream(self, connection: Any, sql: str, schema: Schema) -> Iterator[pl.DataFrame]:
+        return self._copy_out(connection, sql.replace("%%", "%"), schema)
+
+    def _copy_out(self, connection: Any, sql: str, schema: Schema) -> Iterator[pl.DataFrame]:
         from psycopg import errors, pq
 
         def check(result: Any) -> None:
@@ -58,7 +71,7 @@ class PostgreSQL(Dialect):
 
         # libpq hands over one row at a time, and the driver's own loop around that would double the time.
         link = connection.pgconn
-        check(link.exec_(f"COPY ({sql.replace('%%', '%')}) TO STDOUT (FORMAT csv)".encode()))
+        check(link.exec_(f"COPY ({sql}) TO STDOUT (FORMAT csv)".encode()))
         take, size = link.get_copy_data, 0
         while size >= 0:
             text = bytearray(b"," * (len(schema) - 1) + b"-\n")
@@ -71,15 +84,44 @@ class PostgreSQL(Dialect):
         check(link.get_result())
         link.get_result()
 
-    def among(self, keys: pl.DataFrame, types: dict[str, Any]) -> tuple[str, list[Any]]:
-        shapes = ", ".join(f"k{at} {types[name].compile(self._dialect)}" for at, name in enumerate(keys.columns))
-        listed = keys.rename({name: f"k{at}" for at, name in enumerate(keys.columns)}).write_json()
-        names = ", ".join(map(self.quote, keys.columns))
-        return f"({names}) IN (SELECT * FROM json_to_recordset(%s) AS wanted({shapes}))", [listed]
+    def _listed(self, rows: pl.DataFrame, types: dict[str, Any]) -> tuple[str, str]:
+        """Rows of text as a table `wanted` of the columns' own types, and the JSON to bind to it."""
+        names = {name: f"sortwell_{at}" for at, name in enumerate(rows.columns)}
+        shapes = ", ".join(f"{new} {types[old].compile(self._dialect)}" for old, new in names.items())
+        return f"json_to_recordset(%s) AS wanted({shapes})", rows.rename(names).write_json()
 
-    def native(self, cells: pl.Series, kind: Any) -> list[Any]:
-        """Text is sent without a type, so the server reads it as the column's own."""
-        return cells.to_list()
+    def _matching(self, keys: Sequence[str]) -> str:
+        return " AND ".join(f"source.{self.quote(name)} = wanted.sortwell_{at}" for at, name in enumerate(keys))
+
+    def fetch(
+        self, connection: Any, source: str, schema: Schema, keys: pl.DataFrame, types: dict[str, Any], lock: bool
+    ) -> Iterator[pl.DataFrame]:
+        from psycopg import ClientCursor
+
+        # A join visits the rows in the order given, where IN would shuffle them. COPY takes no bound values, so the
+        # driver quotes this one. The weak lock does not hold up inserts into tables that refer to these rows.
+        listed, value = self._listed(keys, types)
+        sql = f"SELECT {self.select(schema)} FROM {source} JOIN {listed} ON {self._matching(keys.columns)}"
+        quoted = ClientCursor(connection).mogrify(sql + (" FOR NO KEY UPDATE OF source" if lock else ""), [value])
+        return self._copy_out(connection, quoted, schema)
+
+    def update(
+        self, connection: Any, table: Name, rows: pl.DataFrame, types: dict[str, Any], unchanged: Sequence[str]
+    ) -> int:
+        (*keys, column), count = rows.columns, 0
+        for some in rows.iter_slices(BATCH_ROWS):
+            listed, value = self._listed(some, types)
+            sql = f"UPDATE {self.quote(table)} AS source SET {self.quote(column)} = wanted.sortwell_{len(keys)}"
+            count += connection.execute(f"{sql} FROM {listed} WHERE {self._matching(keys)}", [value]).rowcount
+        return count
+
+    def exact_types(self, connection: Any, table: Name, reflected: dict[str, Any]) -> dict[str, Any]:
+        sql = "SELECT attname, format_type(atttypid, atttypmod) FROM pg_attribute WHERE attrelid = %s::regclass"
+        spelled = dict(connection.execute(sql, [self.quote(table).replace("%%", "%")]).fetchall())
+        return {
+            name: kind if isinstance(kind, sa.Enum) else _Spelled(self.verbatim(spelled[name]))
+            for name, kind in reflected.items()
+        }
 
     def insert(self, connection: Any, table: Name, rows: pl.DataFrame, types: dict[str, Any]) -> None:
         sql = f"COPY {self.quote(table)} ({', '.join(map(self.quote, rows.columns))}) FROM STDIN (FORMAT csv)"
