@@ -143,7 +143,7 @@ def undo(
     if run:
         raise SortwellError("--run names a fill in a database. For a file, pass --out alone.")
     check_table_out(out, [source], overwrite)
-    table = open_table(source, ReadOptions(**options), marks.STATUS)
+    table = open_table(source, ReadOptions.pick(options), marks.STATUS)
     job, result = FileUndo(history.target_to_undo(table, target)), Undone()
     result.write(table, out, job, drop=marks.ALL if clean else ())
     result.restored, result.kept = job.restored, job.kept
