@@ -85,7 +85,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if frame.width == 1 and frame.dtypes[0] == pl.String and not hasattr(X, "columns"):
             settings = replace(settings, kind={"x0": "text", **settings.kind})
         classes = Classes([str(label) for label in self.classes_], exact=True, spellings={})
-        self.model_, _ = training.train(examples_of(table, frame, "target", classes, labels, settings))
+        self.model_ = training.train(examples_of(table, frame, "target", classes, labels, settings))
         return self
 
     def _table(self, X: Any, reset: bool) -> Table:

@@ -11,6 +11,7 @@ from sortwell.errors import SortwellError, choices
 Parser = Callable[[Any], Any]
 """Takes a value as Python code gives it or as it is typed, and raises ValueError with what was expected."""
 DATABASE_OPTIONS = "table", "query", "write_to", "key", "names", "ledger"
+METRICS = "top1", "top3", "macro_f1", "weighted_f1", "auc"
 
 
 def flag_of(name: str) -> str:
@@ -63,8 +64,29 @@ def _per_column(parse: Parser) -> Parser:
     return parse_all
 
 
+def _some_of(*allowed: str) -> Parser:
+    return lambda value: tuple(_one_of(*allowed)(name.strip()) for text in _texts(value) for name in text.split(","))
+
+
+def _class_weights(value: Any) -> Any:
+    if [text.lower() for text in _texts(value)] == ["balanced"]:
+        return "balanced"
+    try:
+        return _per_column(_positive)(value)
+    except ValueError:
+        raise ValueError("'balanced', or LABEL=N with N above 0") from None
+
+
+def _goal(value: Any) -> dict[str, float]:
+    try:
+        return {_one_of(*METRICS)(name): level for name, level in _per_column(_up_to_one)(value).items()}
+    except ValueError:
+        raise ValueError(f"METRIC=SHARE, as in top3=0.92, where the metric is one of {', '.join(METRICS)}") from None
+
+
 _count = _number(int, lambda n: n >= 1, "a whole number from 1 up")
 _positive = _number(float, lambda x: x > 0, "a number above 0")
+_up_to_one = _number(float, lambda x: 0 < x <= 1, "a number above 0 and at most 1")
 
 
 class Options:
@@ -130,14 +152,26 @@ class LabelOptions(Options):
 
 
 @dataclass(frozen=True)
-class Settings(LabelOptions):
+class ModelOptions(Options):
+    """What can be given in training, and also changed on a trained model."""
+
+    embeddings: str | None = _option(None, os.fspath, "NAME|FOLDER", "The sentence encoder of --effort best.")
+    min_recall: float | None = _option(None, _up_to_one, "SHARE", "Of two classes, find this share of the positives.")
+    min_precision: float | None = _option(
+        None, _up_to_one, "SHARE", "Of two classes, be right this often in suggesting the positive."
+    )
+    positive: str | None = _option(None, str, "LABEL", "The positive class; the rarer one unless given.")
+
+
+@dataclass(frozen=True)
+class Settings(ModelOptions, LabelOptions):
     """How to train."""
 
-    effort: Literal["fast", "standard"] = _option(
+    effort: Literal["fast", "standard", "best"] = _option(
         "standard",
-        _one_of("fast", "standard"),
-        "fast|standard",
-        "One held-out split, or cross-fitting and a search.",
+        _one_of("fast", "standard", "best"),
+        "fast|standard|best",
+        "One split; a search and blends; or sentence embeddings too.",
         common=True,
     )
     ignore: tuple[str, ...] = _option((), _texts, "A,B", "Columns not to learn from.", common=True, repeats=True)
@@ -150,10 +184,32 @@ class Settings(LabelOptions):
         repeats=True,
     )
     exact_labels: bool = _option(False, _switch, "", "Keep apart labels that differ only in case or outer spaces.")
-    learner: Literal["svm", "logistic"] | None = _option(
-        None, _one_of("svm", "logistic"), "svm|logistic", "The loss of the linear learner; svm unless given."
+    learner: Literal["svm", "logistic", "xgboost"] | None = _option(
+        None, _one_of("svm", "logistic", "xgboost"), "svm|logistic|xgboost", "Use this learner, and blend no other."
     )
-    passes: int | None = _option(None, _count, "N", "Passes over the rows; 4 unless given.")
+    passes: int | None = _option(None, _count, "N", "Passes over the rows, or rounds of trees.")
+    learning_rate: float | None = _option(None, _up_to_one, "RATE", "The share of a full step that each pass takes.")
+    good_enough: Mapping[str, float] = _option(
+        {}, _goal, "METRIC=SHARE", "Stop tuning at a goal, such as top3=0.92.", repeats=True
+    )
+    time_limit: float | None = _option(
+        None, _positive, "SECONDS", "Tune and measure only as much as fits in this time."
+    )
+    features: tuple[str, ...] = _option(
+        ("ngrams",),
+        lambda value: _some_of("counts", "sentiment", "words", "ngrams")(value) or ("ngrams",),
+        "A,B",
+        "What a text gives: counts, sentiment, words or ngrams; ngrams unless given.",
+        repeats=True,
+    )
+    quadratic: bool = _option(False, _switch, "", "Add the products of pairs of features.")
+    weight: str | None = _option(None, str, "COL", "How much each row counts in learning.")
+    class_weight: Literal["balanced"] | Mapping[str, float] = _option(
+        {}, _class_weights, "balanced|LABEL=N", "Make a mistake in some classes cost more.", repeats=True
+    )
+    undersample: float | None = _option(
+        None, _positive, "RATIO", "Learn from at most this many rows of a common class for each of a rare one."
+    )
     language: str | None = _option(None, str.lower, "CODE", "The text's language, such as en; detected unless given.")
     stop_words: bool = _option(False, _switch, "", "Leave out the commonest words, but not negations.")
     ngrams: int = _option(
@@ -173,6 +229,13 @@ class Settings(LabelOptions):
     seed: int = _option(
         0, _number(int, lambda n: 0 <= n < 2**63, "a whole number from 0 up"), "N", "Seeds every random choice."
     )
+
+    def __post_init__(self) -> None:
+        if self.embeddings is not None and self.effort is None:
+            object.__setattr__(self, "effort", "best")
+        super().__post_init__()
+        if self.embeddings and self.effort != "best":
+            raise SortwellError(f"--embeddings goes with --effort best, not {self.effort}.")
 
 
 @dataclass(frozen=True)

@@ -56,11 +56,13 @@ def target_for(table: Table, target: str | None, model: Model | None) -> str:
     return name
 
 
-def findings_for(table: Table, target: str, model: Model | None, settings: Settings) -> Findings:
+def findings_for(table: Table, target: str, model: Model | None, settings: Settings, report: Out) -> Findings:
     """Trains, unless given a model."""
     if model is None:
-        return learn(table, target, settings)
-    for name in settings.given():
+        return learn(table, target, settings, report)
+    for name in replace(
+        settings, embeddings=None, effort="standard" if settings.embeddings else settings.effort
+    ).given():
         if name not in ("seed", *(option.name for option in LabelOptions.declared())):
             raise SortwellError(
                 f"{flag_of(name)} is for training, and a given model is already trained. Leave one out."
@@ -90,7 +92,7 @@ def fill(
     settings, asked = Settings.pick(options), FillOptions.pick(options)
     check_table_out(out, [source, model], overwrite)
     check_report(report, [source, model, out])
-    given = None if model is None else load(model)
+    given = None if model is None else load(model, embeddings=settings.embeddings)
     if storage.is_database(source) and out is None:
         from sortwell.api import databases
 
@@ -100,7 +102,7 @@ def fill(
     table = open_labelled(source, ReadOptions.pick(options), target or (given.target if given else None))
     target = target_for(table, target, given)
     history.refuse_other_target(table, target)
-    findings = findings_for(table, target, given, settings)
+    findings = findings_for(table, target, given, settings, report)
 
     result = Filled(asked.precision, target=target, model=findings.model)
     job = FileFill(table, target, findings.model, settings, asked, result)

@@ -10,21 +10,33 @@ from sortwell import storage
 from sortwell.api.outputs import Out, Written, check_model_out, check_report, check_table_out, write_page
 from sortwell.api.sources import open_labelled
 from sortwell.model import training
+from sortwell.model.clock import Clock
 from sortwell.model.evaluation import examine
 from sortwell.model.examples import gather
 from sortwell.model.loading import load
 from sortwell.model.model import Inputs, Model
 from sortwell.model.quality import Quality
-from sortwell.options import LabelOptions, ReadOptions, Settings, refuse_unknown
+from sortwell.options import LabelOptions, ModelOptions, ReadOptions, Settings, refuse_unknown
 from sortwell.report.findings import Findings
 from sortwell.result import Result
 from sortwell.tables import Edit, Table, open_table
 
+_CURVE_FITS = 3
 
-def learn(table: Table, target: str, settings: Settings) -> Findings:
+
+def learn(table: Table, target: str, settings: Settings, report: Out = None) -> Findings:
+    """A `report` gets a learning curve, if there is time for it."""
+    clock = Clock(settings.time_limit)
     examples = gather(table, target, settings)
-    model, answers = training.train(examples)
-    return Findings(table.name, table.facts, model, model.quality, True, answers, examples.rows)
+    plan = training.plan(examples, clock)
+    model, answers = training.carry_out(plan)
+    drawn = report is not None and clock.left > _CURVE_FITS * (plan.seconds or clock.spent)
+    curve = training.learning_curve(plan) if drawn else None
+    return Findings(table.name, table.facts, model, model.quality, True, answers, examples.rows, curve=curve)
+
+
+def load_with(model: Model | storage.Address, options: dict[str, Any]) -> Model:
+    return load(model, **asdict(ModelOptions.pick(options)))
 
 
 def write_findings(report: Out, findings: Findings) -> None:
@@ -45,7 +57,7 @@ def train(
     settings = Settings.pick(options)
     check_model_out(out, [source], overwrite)
     check_report(report, [source, out])
-    findings = learn(open_labelled(source, ReadOptions.pick(options), target), target, settings)
+    findings = learn(open_labelled(source, ReadOptions.pick(options), target), target, settings, report)
     if out is not None:
         findings.model.save(out)
     write_findings(report, replace(findings, out=None if out is None else os.fspath(out)))
@@ -62,9 +74,9 @@ def evaluate(
     model: Model | storage.Address, source: Any, *, target: str | None = None, report: Out = None, **options: Any
 ) -> Evaluation:
     """Compare a model's suggestions with the labels in a table. `target` is needed only if its name differs there."""
-    refuse_unknown(options, ReadOptions, LabelOptions)
+    refuse_unknown(options, ReadOptions, LabelOptions, ModelOptions)
     check_report(report, [source, model])
-    loaded = load(model)
+    loaded = load_with(model, options)
     target = target or loaded.target
     table = open_labelled(source, ReadOptions.pick(options), target)
     exam = examine(loaded, table, table.column(target), LabelOptions.pick(options))
@@ -89,10 +101,10 @@ def predict(
     **options: Any,
 ) -> Predictions:
     """Every row plus `prediction_1`, `probability_1` and so on. With `out`, rows stream through in bounded memory."""
-    refuse_unknown(options, ReadOptions)
+    refuse_unknown(options, ReadOptions, ModelOptions)
     check_table_out(out, [source, model], overwrite, predictions=True)
-    loaded = load(model)
-    table = open_table(source, ReadOptions(**options), loaded.columns[0].name)
+    loaded = load_with(model, options)
+    table = open_table(source, ReadOptions.pick(options), loaded.columns[0].name)
     inputs, result = Inputs(loaded, table), Predictions()
     loaded.check_room(table, top)
 

@@ -1,11 +1,13 @@
 """Numbers and dates become named buckets, so that a linear model can follow any curve."""
 
+import calendar
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from sortwell.features.part import Cells, Part, indicators
+from sortwell.features.part import Cells, Part, Reading, indicators
 from sortwell.native import Array
 from sortwell.native.matrix import starts_of
 
@@ -17,6 +19,10 @@ _MONTHS, _WEEKDAYS, _HOURS = 12, 7, 24
 
 def spell_number(number: float) -> str:
     return np.format_float_positional(number, precision=10, fractional=False, trim="-")
+
+
+def spell_date(seconds: float) -> str:
+    return str(np.datetime64(int(seconds // _DAY), "D"))
 
 
 @dataclass(frozen=True)
@@ -58,14 +64,19 @@ class NumberEncoder:
         numbers = np.asarray(cells)
         return indicators(self.places(numbers), self.width, ~np.isnan(numbers), _identity(numbers))
 
-    def names(self) -> list[str]:
+    def read(self, cells: Cells, spell: Callable[[float], str] = spell_number) -> list[Reading]:
+        """A number goes by its bucket of the middle size."""
+        readings = [Reading({}, name) for name in self.names(spell)]
+        return [readings[place] for place in self.places(np.asarray(cells))[:, len(self.edges) // 2].tolist()]
+
+    def names(self, spell: Callable[[float], str] = spell_number) -> list[str]:
         """Each feature in words, such as "10–19"."""
         names = []
         for edges in self.edges:
-            spelled = [spell_number(edge) for edge in edges]
+            spelled = [spell(edge) for edge in edges]
             names.append(f"under {spelled[0]}" if spelled else "any")
             for low, high in zip(spelled, edges[1:], strict=False):
-                last = spell_number(high - 1) if self.whole else f"under {spell_number(high)}"
+                last = spell(high - 1) if self.whole else f"under {spell(high)}"
                 names.append(low if last == low else f"{low}–{last}" if self.whole else f"{low} to {last}")
             names += [f"{spelled[-1]} or more", "missing"] if spelled else ["missing"]
         return names
@@ -93,6 +104,16 @@ class DateEncoder:
         cycles = np.column_stack([month, _MONTHS + days % _WEEKDAYS, _MONTHS + _WEEKDAYS + rest // 3600])
         places = np.hstack([self.line.places(seconds), np.where(present[:, None], self.line.width + cycles, -1)])
         return indicators(places, self.width, present, _identity(seconds))
+
+    def names(self) -> list[str]:
+        # 1970 began on a Thursday.
+        weekdays = [calendar.day_name[(day + calendar.THURSDAY) % _WEEKDAYS] for day in range(_WEEKDAYS)]
+        hours = [f"{hour:02}:00–{hour:02}:59" for hour in range(_HOURS)]
+        return [*self.line.names(spell_date), *calendar.month_name[1:], *weekdays, *hours]
+
+    def read(self, cells: Cells) -> list[Reading]:
+        cycles = {place: [name] for place, name in enumerate(self.names()) if place >= self.line.width}
+        return [Reading(cycles, span) for _, span in self.line.read(cells, spell_date)]
 
 
 def _percentile_edges(ordered: Array, count: int) -> Array:

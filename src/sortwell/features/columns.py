@@ -9,13 +9,15 @@ import polars as pl
 from sortwell.features import language as languages
 from sortwell.features.buckets import DateEncoder, NumberEncoder
 from sortwell.features.categories import CategoryEncoder
+from sortwell.features.measures import MeasuredText
 from sortwell.features.part import Cells, Encoder, Part
 from sortwell.features.text import TextEncoder
 from sortwell.native import Array, Matrix, in_parallel, kernel
+from sortwell.native.joining import side_by_side
 from sortwell.options import Settings
 from sortwell.tables import Kind
 
-_CONSTANT = np.float32(0.2)
+_CONSTANT = 0.2
 """Feature 0 of every row, through which a class learns how common it is. A small value keeps that from dominating."""
 _MOST_ROWS_TO_JUDGE = 50_000
 _LEAST_USEFULNESS = 0.01
@@ -37,6 +39,15 @@ def cells_of(column: pl.Series) -> Cells:
     return np.asarray((column.to_numpy() - np.datetime64(0, "s")) / np.timedelta64(1, "s"))
 
 
+def _fit_text(texts: list[str], language: str, options: Settings) -> tuple[Encoder, Part]:
+    words = None
+    if {"words", "ngrams"} & set(options.features):
+        words = TextEncoder.fit(texts, language, options.stop_words, options.ngrams, "ngrams" not in options.features)
+        if not {"counts", "sentiment"} & set(options.features):
+            return words
+    return MeasuredText.fit(texts, options.features, words)
+
+
 def fit_columns(
     cells: Mapping[str, Cells], kinds: Mapping[str, Kind], options: Settings
 ) -> tuple[list[Column], list[Part], str | None]:
@@ -48,7 +59,7 @@ def fit_columns(
         column, kind = cells[name], kinds[name]
         encoder: Encoder
         if isinstance(column, list) and kind == "text":
-            encoder, part = TextEncoder.fit(column, language or "", options.stop_words, options.ngrams)
+            encoder, part = _fit_text(column, language or "", options)
             return Column(name, kind, encoder), part
         if isinstance(column, list):
             encoder = CategoryEncoder.fit(column)
@@ -104,31 +115,9 @@ def weigh_columns(parts: Sequence[Part], labels: Array, rows: Array) -> Array:
     return np.sqrt(useful / useful.sum()).astype(np.float32)  # type: ignore[no-any-return]
 
 
-@kernel
-def _append(
-    part: tuple[Array, Array, Array], offset: int, weight: float, ends: Array, columns: Array, values: Array
-) -> None:
-    starts, part_columns, part_values = part
-    for row in range(len(ends)):
-        first, size, end = np.uint64(starts[row]), np.uint64(starts[row + 1] - starts[row]), np.uint64(ends[row])
-        for at in range(size):
-            columns[end + at] = part_columns[first + at] + offset
-            values[end + at] = part_values[first + at] * weight
-        ends[row] += size
-
-
 def stack(parts: Sequence[Part], weights: Array) -> Matrix:
     """The constant feature, then the columns' features side by side."""
-    starts = np.arange(parts[0].matrix.height + 1)
-    for part in parts:
-        starts += part.matrix.starts
-    columns, values = np.empty(starts[-1], np.uint32), np.empty(starts[-1], np.float32)
-    columns[starts[:-1]], values[starts[:-1]] = 0, _CONSTANT
-    ends, width = starts[:-1] + 1, 1
-    for part, weight in zip(parts, weights, strict=True):
-        _append(part.matrix.arrays, np.uint32(width), weight, ends, columns, values)
-        width += part.matrix.width
-    return Matrix(starts, columns, values, width)
+    return side_by_side([part.matrix for part in parts], weights, _CONSTANT)
 
 
 def identities(parts: Sequence[Part]) -> Array:

@@ -1,7 +1,8 @@
 """What one column contributes to the matrix."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -22,11 +23,25 @@ class Part:
     """For each row, a key that equal cells share."""
 
 
+class Reading(NamedTuple):
+    """One cell in the user's own words."""
+
+    named: Mapping[int, Sequence[str]]
+    """For a feature of the cell, the words or phrases that it came from."""
+    otherwise: str
+    """What any other feature of the column stands for."""
+
+
 class Encoder(Protocol):
     @property
     def width(self) -> int: ...
 
     def encode(self, cells: Cells) -> Part: ...
+
+    def names(self) -> list[str]:
+        """Each feature in words. One that is no whole word or phrase has an empty name."""
+
+    def read(self, cells: Cells) -> list[Reading]: ...
 
 
 def indicators(places: Array, width: int, evidence: Array, identity: Array) -> Part:

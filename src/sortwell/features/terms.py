@@ -30,6 +30,8 @@ class Terms:
     runs: Array
     """The runs of text `i` are `runs[run_starts[i]:run_starts[i + 1]]`."""
     run_sorts: Array
+    run_spans: Array
+    """For each run, its first token and its count of tokens."""
     identity: Array
     """For each text, a key that only texts with the same stems in the same order share, signs aside."""
 
@@ -67,6 +69,7 @@ def _runs(
     run_starts: Array,
     runs: Array,
     run_sorts: Array,
+    spans: Array,
     identity: Array,
 ) -> None:
     count = 0
@@ -82,10 +85,12 @@ def _runs(
                 key = mix(key, keys[tokens[later]])
                 compound = later == at + 1 and sorts[word] == IDEOGRAPH and sorts[tokens[later]] == IDEOGRAPH
                 runs[count], run_sorts[count] = key, COMPOUND if compound else PHRASE
+                spans[count, 0], spans[count, 1] = at, later + 1 - at
                 count += 1
         if longest > 1 and end > first:
             runs[count], runs[count + 1] = mix(_EDGE_KEY, keys[tokens[first]]), mix(keys[tokens[end - 1]], _EDGE_KEY)
             run_sorts[count] = run_sorts[count + 1] = EDGE
+            spans[count, 0], spans[count, 1], spans[count + 1, 0], spans[count + 1, 1] = first, 1, end - 1, 1
             count += 2
         run_starts[row + 1], identity[row] = count, whole
 
@@ -142,7 +147,7 @@ def find_terms(texts: list[str], lexicon: Lexicon, stop_words: Set[str], longest
 
     most = (longest_run - 1) * len(words.tokens) + 2 * len(texts)
     run_starts, runs, sorts = np.zeros(len(texts) + 1, np.int64), np.empty(most, np.uint64), np.empty(most, np.uint8)
-    identity = np.empty(len(texts), np.uint64)
-    _runs(words.starts, words.tokens, stem_keys, words.sorts, longest_run, run_starts, runs, sorts, identity)
+    spans, identity = np.empty((most, 2), np.uint32), np.empty(len(texts), np.uint64)
+    _runs(words.starts, words.tokens, stem_keys, words.sorts, longest_run, run_starts, runs, sorts, spans, identity)
     gram_keys, runs, sorts = gram_keys[: gram_starts[-1]], runs[: run_starts[-1]], sorts[: run_starts[-1]]
-    return Terms(words, stem_keys, gram_starts, gram_keys, run_starts, runs, sorts, identity)
+    return Terms(words, stem_keys, gram_starts, gram_keys, run_starts, runs, sorts, spans[: len(runs)], identity)

@@ -1,5 +1,6 @@
 """A column of text becomes TF-IDF weights of its terms."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -7,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from sortwell.features import language as languages
-from sortwell.features.part import Cells, Part
+from sortwell.features.part import Cells, Part, Reading
 from sortwell.features.terms import COMPOUND, Lexicon, Terms, find_terms
-from sortwell.features.words import DIGIT, SIGN
+from sortwell.features.words import DIGIT, SIGN, phrase
 from sortwell.native import Array, Matrix, kernel
 from sortwell.native.compiling import helper
 from sortwell.native.hashing import KeyTable
@@ -132,6 +133,8 @@ class TextEncoder:
     unknown_idf: float
     typical: Array
     """The usual length of a row's two groups of terms, times the count of groups that are in use."""
+    phrases: Array
+    """For each run, the features of its stems, then -1. Features are in the order stems, runs, character n-grams."""
 
     def __post_init__(self) -> None:
         if self.idf.shape != self.keys.shape or self.typical.shape != (2,) or self.longest_run < 1:
@@ -139,10 +142,14 @@ class TextEncoder:
         _ = self._table  # Made now, so that threads do not each make it.
 
     @classmethod
-    def fit(cls, texts: list[str], language: str, stop_words: bool, longest_run: int) -> tuple["TextEncoder", Part]:
+    def fit(
+        cls, texts: list[str], language: str, stop_words: bool, longest_run: int, bag: bool = False
+    ) -> tuple["TextEncoder", Part]:
+        """A `bag` has single words alone, all of one weight."""
         stemmer = language if languages.has_stemmer(language) else None
         stops = languages.stop_words(language) if stop_words else []
-        grams = sum(map(len, texts)) < _LONG_TEXT * (len(texts) - texts.count(""))
+        grams = not bag and sum(map(len, texts)) < _LONG_TEXT * (len(texts) - texts.count(""))
+        longest_run = 1 if bag else longest_run
         terms = find_terms(texts, Lexicon(stemmer), frozenset(stops), longest_run, grams)
         table = KeyTable()
         found = _Numbered(*(table.number(keys, grow=True) for keys in (terms.stems, terms.runs, terms.grams)))
@@ -155,7 +162,7 @@ class TextEncoder:
         weight[found.runs] = _RUN_WEIGHTS[terms.run_sorts]
         keep = rows_with >= least
         ideographic = np.count_nonzero(terms.run_sorts == COMPOUND) > len(terms.words.tokens) / 2
-        power = _IDEOGRAPH_IDF_POWER if ideographic else _IDF_POWER
+        power = 0 if bag else _IDEOGRAPH_IDF_POWER if ideographic else _IDF_POWER
         idf = (weight * _idf(rows_with, len(texts)) ** power)[keep].astype(np.float32)
         renumber = np.where(keep, np.cumsum(keep) - 1, -1).astype(np.int32)
         kept = _Numbered(*(renumber.take(places) for places in found))
@@ -167,9 +174,8 @@ class TextEncoder:
         typical = (typical / max(used[0], 1)).astype(np.float32)
         worded = _sums(np.isin(terms.words.sorts, (DIGIT, SIGN), invert=True)[terms.words.tokens], terms.words.starts)
         digits_tell = bool(np.count_nonzero(worded) < used[0] / 2)
-        encoder = cls(
-            Lexicon.of(stemmer, terms), stops, longest_run, grams, digits_tell, table.keys[keep], idf, unknown, typical
-        )
+        vocabulary = table.keys[keep], idf, unknown, typical, _phrases(terms, kept, len(idf), longest_run)
+        encoder = cls(Lexicon.of(stemmer, terms), stops, longest_run, grams, digits_tell, *vocabulary)
         return encoder, encoder._part(terms, kept)
 
     @property
@@ -185,9 +191,12 @@ class TextEncoder:
         return frozenset(self.stop_words)
 
     def encode(self, cells: Cells) -> Part:
+        return self._part(*self._terms(cells))
+
+    def _terms(self, cells: Cells) -> tuple[Terms, _Numbered]:
         assert isinstance(cells, list)
         terms = find_terms(cells, self.lexicon, self._stops, self.longest_run, self.grams)
-        return self._part(terms, _Numbered(*map(self._table.number, (terms.stems, terms.runs, terms.grams))))
+        return terms, _Numbered(*map(self._table.number, (terms.stems, terms.runs, terms.grams)))
 
     def _part(self, terms: Terms, numbered: _Numbered) -> Part:
         matrix = _tf_idf(terms, numbered, self.idf, self.unknown_idf, self.typical)[0]
@@ -197,6 +206,45 @@ class TextEncoder:
         tells = known & (words.sorts != SIGN) & ((words.sorts != DIGIT) | self.digits_tell)
         evidence = _sums(tells.take(words.tokens), words.starts) > 0
         return Part(matrix, evidence, terms.identity)
+
+    def word_counts(self) -> Array:
+        """How many words each feature has: 0 for a character n-gram."""
+        counts, stems = np.zeros(self.width, np.int64), len(np.unique(self.lexicon.stems))
+        counts[:stems], counts[stems : stems + len(self.phrases)] = 1, (self.phrases >= 0).sum(axis=1)
+        return counts
+
+    def names(self) -> list[str]:
+        """A stem goes by the first word that had it. A word as the first or last of a text has no name of its own."""
+        stems = self._table.number(self.lexicon.stems).tolist()
+        first = dict(reversed(list(zip(stems, self.lexicon.words.split("\n"), strict=False))))
+        words = [first[stem] for stem in range(len(first))]
+        runs = [[words[stem] for stem in run if stem >= 0] for run in self.phrases.tolist()]
+        named = words + [phrase(run) if len(run) > 1 else "" for run in runs]
+        return named + [""] * (self.width - len(named))
+
+    def read(self, cells: Cells) -> list[Reading]:
+        terms, numbered = self._terms(cells)
+        words, tokens, spans = terms.words.distinct, terms.words.tokens.tolist(), terms.run_spans.tolist()
+        stems, runs, grams = (each.tolist() for each in numbered)
+        gram_starts, readings = terms.gram_starts.tolist(), []
+        for row in range(len(cells)):
+            named = defaultdict(list)
+            for word in tokens[terms.words.starts[row] : terms.words.starts[row + 1]]:
+                for feature in (stems[word], *grams[gram_starts[word] : gram_starts[word + 1]]):
+                    named[feature].append(words[word])
+            for at in range(terms.run_starts[row], terms.run_starts[row + 1]):
+                named[runs[at]].append(phrase([words[word] for word in tokens[spans[at][0] : sum(spans[at])]]))
+            readings.append(Reading(dict(named), "(words that it lacks)"))
+        return readings
+
+
+def _phrases(terms: Terms, kept: _Numbered, width: int, longest_run: int) -> Array:
+    example = np.full(width + 1, -1)
+    example[kept.runs] = np.arange(len(kept.runs))
+    first, count = terms.run_spans[example[:-1][example[:-1] >= 0]].T
+    steps = np.arange(longest_run)
+    stems = kept.stems.take(terms.words.tokens.take(first[:, None] + steps, mode="clip"))
+    return np.where(steps < count[:, None], stems, np.int32(-1))
 
 
 def _idf(rows_with: Array, rows: int) -> Array:

@@ -44,6 +44,15 @@ def normalise(text: str) -> str:
     return unicodedata.normalize("NFKC", text).casefold()
 
 
+def phrase(words: Sequence[str]) -> str:
+    """The words with spaces between, where their script has those. An apostrophe or hyphen joins its neighbours."""
+    joined = words[0]
+    for word in words[1:]:
+        tight = word in "'’-" or joined[-1:] in "'’-" or _sort_of(word or " ") == _sort_of(joined[-1:]) == IDEOGRAPH
+        joined += word if tight else f" {word}"
+    return joined
+
+
 def _sort_of(character: str) -> int:
     plain = unicodedata.normalize("NFKC", character)[0]
     category = unicodedata.category(plain)

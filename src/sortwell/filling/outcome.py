@@ -81,7 +81,7 @@ def _labels_to_show(record: Record, precision: float, factor: float) -> int:
     """How many more rows like the labelled ones would tighten the bound enough; 0 if eight times as many would not."""
     for times in (1.25, 1.5, 2, 3, 5, 8):
         rows = np.resize(np.flatnonzero(~record.repeat), int(times * np.count_nonzero(~record.repeat)))
-        larger = Record(record.confidence[rows], record.strength[rows], record.right[rows], record.repeat[rows], 1)
+        larger = record.take(rows)
         if Threshold.find(larger, ~larger.repeat, precision, factor).precision:
             return math.ceil((1 - 1 / times) * len(rows) / record.share)
     return 0

@@ -1,8 +1,19 @@
 """A matrix becomes a score for each class."""
 
-from typing import Protocol
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Protocol
 
 from sortwell.native import Array, Matrix
+from sortwell.progress import Advance, unheard
+
+
+class Clue(NamedTuple):
+    """A feature that speaks for a class."""
+
+    feature: int
+    weight: float
+    condition: tuple[str, float] | None = None
+    """Where it does so on one side of a value only: "under" or "from", and that value."""
 
 
 class Scorer(Protocol):
@@ -17,4 +28,34 @@ class Scorer(Protocol):
         """The counts of features and of classes."""
 
     def scores(self, matrix: Matrix, rows: Array) -> Array:
-        """float32, with a row for each of `rows`, and a column for each class, padded to whole vectors."""
+        """float32, with a row for each of `rows` and a column for each class, padded with `offset` to whole vectors."""
+
+    def contributions(self, matrix: Matrix, classes: Array) -> tuple[Matrix, Array]:
+        """What each feature adds to each row's score for its class, and where each such score starts."""
+
+    def importances(self) -> Array:
+        """How much each feature matters, in any unit."""
+
+    def clues(self, most: int) -> list[list[Clue]]:
+        """Each class's strongest features, best first; or no lists, if single features mean nothing here."""
+
+
+class Learner(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def slope(self) -> float:
+        """What usually turns its scores into log-odds."""
+
+    def fit(
+        self,
+        matrix: Matrix,
+        labels: Array,
+        classes: int,
+        rows: Array,
+        row_weights: Array | None = None,
+        start: Sequence[Any] = (),
+        advance: Advance = unheard,
+    ) -> tuple[Scorer, Any]:
+        """Learn from these rows of the matrix. The second result may be in the `start` of a fit on more rows."""

@@ -38,7 +38,17 @@ class Linear:
     damping: float
     """The share of a full step that the last pass takes, which stills the noise of the passes before it."""
     least_weight: float
+    rate: float = 1.0
+    """The share of a full step that every pass takes."""
     seed: int = 0
+
+    @property
+    def name(self) -> str:
+        return self.loss
+
+    @property
+    def slope(self) -> float:
+        return 4.5 / -self.offset
 
     @classmethod
     def for_loss(cls, loss: Loss) -> "Linear":
@@ -77,7 +87,8 @@ class Linear:
 
             def visit(some: Array, turn: int, shuffle: bool, damping: float = 1.0) -> Array:
                 seed = np.uint64(shuffle * (1 + hash((self.seed, block, turn)) % 2**63))
-                return some[: sweep(matrix.arrays, examples, rule, block * LANES, some, seed, damping, buffers.state)]
+                step = damping * self.rate
+                return some[: sweep(matrix.arrays, examples, rule, block * LANES, some, seed, step, buffers.state)]
 
             if start:
                 for earlier in start:

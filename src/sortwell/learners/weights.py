@@ -6,8 +6,9 @@ from functools import cached_property
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
+from sortwell.learners import Clue
 from sortwell.native import Array, Matrix, kernel
-from sortwell.native.lanes import LANES, above, aligned_zeros, load, multiply_add, spread, store
+from sortwell.native.lanes import LANES, above, aligned_zeros, load, multiply_add, padded, spread, store
 from sortwell.native.matrix import starts_of
 
 _DENSE_FROM = 1 / 12
@@ -115,6 +116,15 @@ def _score(
                 scores[out, classes[each]] += value * weights[each]
 
 
+@kernel
+def _look_up(weights: tuple[Array, Array, Array], features: Array, wanted: Array, found: Array) -> None:
+    starts, classes, values = weights
+    for out, feature in enumerate(features):
+        for at in range(starts[feature], starts[feature + 1]):
+            if classes[at] == wanted[out]:
+                found[out] = values[at]
+
+
 @dataclass(frozen=True)
 class LinearWeights:
     weights: Matrix
@@ -144,7 +154,7 @@ class LinearWeights:
     @cached_property
     def _dense(self) -> tuple[Array, Array]:
         """Each feature's row among the dense ones, from 1, and those rows."""
-        width = -(-self.weights.width // LANES) * LANES
+        width = padded(self.weights.width)
         sizes = np.diff(self.weights.starts)
         features = np.flatnonzero(sizes >= _DENSE_FROM * width)
         if len(features) * width > _MOST_DENSE:
@@ -160,3 +170,27 @@ class LinearWeights:
         scratch = np.empty(longest, np.int64), np.empty(longest, np.float32), np.empty(longest, np.uint64)
         _score(matrix.arrays, rows, self.weights.arrays, places, dense, self.offset, scratch, scores)
         return scores
+
+    def plus(self, other: "LinearWeights", factor: float) -> "LinearWeights":
+        """Weights that score as these do, plus `factor` times as the others do."""
+        both = (self.weights.scipy() + np.float32(factor) * other.weights.scipy()).tocoo()
+        triples = both.row.astype(np.uint32), both.col.astype(np.uint32), both.data
+        return self.join([triples], *self.shape, self.offset + factor * other.offset)
+
+    def contributions(self, matrix: Matrix, classes: Array) -> tuple[Matrix, Array]:
+        weights = np.zeros(len(matrix.values), np.float32)
+        _look_up(self.weights.arrays, matrix.columns, classes[matrix.owners()], weights)
+        shares = Matrix(matrix.starts, matrix.columns, matrix.values * weights, matrix.width)
+        return shares.where(weights != 0), np.full(matrix.height, self.offset)
+
+    def importances(self) -> Array:
+        """Squared weights add up to the margin that a feature gives to the rows that shaped the model."""
+        return np.bincount(self.weights.owners(), self.weights.values**2, self.weights.height)
+
+    def clues(self, most: int) -> list[list[Clue]]:
+        by_class, clues = self.weights.scipy().tocsc(), []
+        for first, end in zip(by_class.indptr, by_class.indptr[1:], strict=False):
+            best = first + np.argsort(-by_class.data[first:end], kind="stable")[:most]
+            found = zip(by_class.indices[best].tolist(), by_class.data[best].tolist(), strict=True)
+            clues.append([Clue(feature, weight) for feature, weight in found if weight > 0])
+        return clues

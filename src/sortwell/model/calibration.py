@@ -13,7 +13,6 @@ from sortwell.native import Array
 
 _MOST_ROWS = 3_000
 """Enough for the softmax's three figures."""
-_SLOPE_AT_UNIT_OFFSET = 4.5
 _TINY = 1e-12
 
 
@@ -63,8 +62,8 @@ class Calibration:
             raise ValueError("The parts of a calibration do not fit together.")
 
     @classmethod
-    def fit(cls, listed: Shortlist, truth: Array, repeat: Array, classes: int, offset: float) -> "Calibration":
-        """From held-out rows. With few of them it stays near figures that suit most tables."""
+    def fit(cls, listed: Shortlist, truth: Array, repeat: Array, classes: int, usual: float) -> "Calibration":
+        """From held-out rows. With few of them it stays near the `usual` slope."""
         some = np.flatnonzero(~repeat)
         some = some[:: len(some) // _MOST_ROWS + 1]
         sample, places = listed.take(some), len(listed.classes)
@@ -74,7 +73,6 @@ class Calibration:
         features[1, :places], features[2, places:] = sample.sizes, 1
         hits = sample.classes == truth[some]
         chosen = np.where(hits.any(axis=0), hits.argmax(axis=0), places)
-        usual = _SLOPE_AT_UNIT_OFFSET / -offset
         slope, size_slope, others_logit = _fit_choice(features, chosen, np.array([usual, 0, np.log(max(others, 1))]))
 
         plain = np.array([0.0, 1, 0, 0, 0, 0])

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
@@ -37,6 +38,13 @@ class Examples:
     times: Array | None = None
     rows: pl.DataFrame | None = None
     """The labelled rows as the table has them, to show as examples."""
+    places: Array | None = None
+    """Where those are in the table."""
+    weights: Array | None = None
+
+    @cached_property
+    def sizes(self) -> Array:
+        return np.bincount(self.labels, minlength=len(self.classes.labels))
 
 
 @dataclass(frozen=True)
@@ -81,6 +89,7 @@ def resolve(table: Table, settings: Settings) -> Settings:
         bucket_width=_by_name(table, settings.bucket_width),
         split_by=settings.split_by and table.column(settings.split_by),
         split_time=settings.split_time and table.column(settings.split_time),
+        weight=settings.weight and table.column(settings.weight),
     )
 
 
@@ -111,6 +120,8 @@ def choose_columns(kinds: Mapping[str, Kind], settings: Settings) -> tuple[dict[
             continue
         if name in settings.ignore or (settings.columns and name not in settings.columns):
             left_out[name] = "as asked"
+        elif name == settings.weight:
+            left_out[name] = "it holds the weights"
         elif kind == "empty":
             left_out[name] = "it is empty"
         elif kind == "key" and not settings.columns:
@@ -128,6 +139,8 @@ def gather(table: Table, target: str, settings: Settings) -> Examples:
     target, settings = table.column(target), resolve(table, settings)
     if target in (settings.split_by, settings.split_time):
         raise ColumnError(f"Rows cannot be split by the target, {target!r}: no held-out class would be known.")
+    if target == settings.weight:
+        raise ColumnError(f"--weight needs a column of numbers other than the target, {target!r}.")
     with progress.step("Reading"):
         frame = table.read()
     found = Target.of(frame, target, settings, table.locked(target))
@@ -175,9 +188,24 @@ def examples_of(
         reasons = "".join(f" {name!r} is left out: {why}." for name, why in left_out.items())
         raise ColumnError(f"{table.name} has no column to learn {target!r} from.{reasons}")
     groups, times = _groups(inputs, settings, labelled), _times(table, inputs, settings, labelled)
-    return Examples(
-        target, classes, labels, cells, kinds, left_out, settings, groups, times, inputs[list(kinds)].filter(labelled)
-    )
+    shown = inputs[list(kinds)].filter(labelled), labelled.arg_true().to_numpy()
+    weights = _weights(table, inputs, settings, labelled)
+    return Examples(target, classes, labels, cells, kinds, left_out, settings, groups, times, *shown, weights)
+
+
+def _weights(table: Table, frame: pl.DataFrame, settings: Settings, labelled: pl.Series) -> Array | None:
+    if not (name := settings.weight):
+        return None
+    weights = np.asarray(cells_of(Converter({name: "number"}, table.options)(frame)[name].filter(labelled)))
+    if len(bad := np.flatnonzero(~np.isfinite(weights) | (weights < 0))):
+        row = labelled.arg_true()[int(bad[0])]
+        raise ColumnError(
+            f"--weight needs a number from 0 up in every labelled row, and {name!r} lacks one in {len(bad):,}. "
+            f"The first is on line {table.lines(frame.height)[row]}: {as_text(frame[name])[row] or ''!r}."
+        )
+    if not weights.any():
+        raise ColumnError(f"Every weight in {name!r} is 0, which leaves nothing to learn from.")
+    return weights
 
 
 def _groups(frame: pl.DataFrame, settings: Settings, labelled: pl.Series) -> Array | None:

@@ -1,29 +1,44 @@
 """Opening a model file."""
 
+from typing import Any
+
 from sortwell import storage
 from sortwell.errors import ModelFileError
 from sortwell.features.buckets import DateEncoder, NumberEncoder
 from sortwell.features.categories import CategoryEncoder
 from sortwell.features.columns import Column
+from sortwell.features.embeddings import Embedded
+from sortwell.features.measures import MeasuredText
+from sortwell.features.plain import Plain, Scaled
+from sortwell.features.quadratic import Quadratic
+from sortwell.features.stacked import Stacked
 from sortwell.features.terms import Lexicon
 from sortwell.features.text import TextEncoder
+from sortwell.learners.landmarks import Nearness
+from sortwell.learners.trees import Forest
 from sortwell.learners.weights import LinearWeights
 from sortwell.model import archive
+from sortwell.model.blend import Blend, Member
 from sortwell.model.calibration import Calibration
+from sortwell.model.choice import Choice
 from sortwell.model.labels import Classes
 from sortwell.model.model import Model, Record
 from sortwell.model.quality import Quality
 from sortwell.native import Matrix
+from sortwell.options import ModelOptions, refuse_unknown
 
-_ENCODERS = CategoryEncoder, DateEncoder, NumberEncoder, TextEncoder
-_STORED = *_ENCODERS, Calibration, Classes, Column, Lexicon, LinearWeights, Matrix, Model, Quality, Record
+_STORED = (
+    *(CategoryEncoder, Column, DateEncoder, Lexicon, MeasuredText, NumberEncoder, TextEncoder),
+    *(Embedded, Plain, Quadratic, Scaled, Stacked),
+    *(Forest, LinearWeights, Matrix, Nearness),
+    *(Blend, Calibration, Choice, Classes, Member, Model, Quality, Record),
+)
 
 
-def load(address: storage.Address | Model) -> Model:
-    """The model in a file. A model is returned as it is."""
-    if isinstance(address, Model):
-        return address
-    model = archive.load(address, {kind.__name__: kind for kind in _STORED})
+def load(address: storage.Address | Model, **options: Any) -> Model:
+    """The model in a file, or a given one. `embeddings`, `min_recall` and `min_precision` adjust a copy of it."""
+    refuse_unknown(options, ModelOptions)
+    model = address if isinstance(address, Model) else archive.load(address, {each.__name__: each for each in _STORED})
     if not isinstance(model, Model):
         raise ModelFileError(f"{address} is damaged: it holds no model. Train the model again.")
-    return model
+    return model.adjusted(ModelOptions(**options))

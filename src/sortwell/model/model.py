@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
@@ -11,16 +11,19 @@ import polars as pl
 
 from sortwell import storage
 from sortwell.errors import ColumnError, SortwellError
-from sortwell.features.columns import Column, cells_of, identities, stack
+from sortwell.features.columns import Column, cells_of, identities
+from sortwell.features.embeddings import Embedded
 from sortwell.features.part import Cells
-from sortwell.learners import Scorer
+from sortwell.features.views import Batch
 from sortwell.model import archive
+from sortwell.model.blend import Blend
 from sortwell.model.calibration import Calibration
+from sortwell.model.choice import NONE, Choice, Demand, Ranked, positive_class
 from sortwell.model.labels import Classes
 from sortwell.model.quality import Quality
 from sortwell.model.shortlist import log_sizes, places_for, shortlist
-from sortwell.native import Array, in_parallel, thread_count
-from sortwell.options import LabelOptions, ReadOptions, refuse_unknown
+from sortwell.native import Array, Matrix, in_parallel, thread_count
+from sortwell.options import LabelOptions, ModelOptions, ReadOptions, refuse_unknown
 from sortwell.tables import Converter, Table, open_table
 
 _LEAST_CHUNK, _MOST_CHUNK = 500, 8_000
@@ -66,6 +69,12 @@ class Record:
     repeat: Array
     share: float
     """Of the labelled rows, the share that gets into the record."""
+    first: Array
+    """The class that was suggested."""
+
+    def take(self, rows: Array) -> "Record":
+        arrays = {name: value[rows] for name, value in vars(self).items() if name != "share"}
+        return replace(self, **arrays)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -77,21 +86,30 @@ class Model:
     sizes: Array
     columns: list[Column]
     column_weights: Array
-    scorer: Scorer
+    blend: Blend
     calibration: Calibration
+    choice: Choice
     seen: Array
     """The sorted identities of the labelled rows."""
+    seen_labels: Array
+    """The class of each, where its rows agree."""
     record: Record
     quality: Quality
     """On held-out rows."""
-    learner: str
+    trials: list[dict[str, Any]]
+    """What tuning tried, with figures from rows that `quality` leaves out."""
     language: str | None
     left_out: dict[str, str]
     settings: dict[str, Any]
 
     def __post_init__(self) -> None:
-        shape = 1 + sum(column.encoder.width for column in self.columns), len(self.known.labels)
-        if self.scorer.shape != shape or not len(self.sizes) == self.calibration.classes == shape[1]:
+        counts = {len(self.known.labels), len(self.sizes), self.calibration.classes}
+        counts |= {member.scorer.shape[1] for member in self.blend.members}
+        if (
+            len(counts) > 1
+            or self.seen.shape != self.seen_labels.shape
+            or len(self.column_weights) != len(self.columns)
+        ):
             raise ValueError("The parts of a model do not fit together.")
 
     def __repr__(self) -> str:
@@ -118,6 +136,34 @@ class Model:
         return self.quality.top3
 
     @property
+    def learner(self) -> str:
+        return "+".join(member.learner for member in self.blend.members)
+
+    @property
+    def encoder(self) -> str | None:
+        """The sentence encoder that predicting needs."""
+        return next((each.view.name for each in self.blend.members if isinstance(each.view, Embedded)), None)
+
+    @property
+    def goals(self) -> list[dict[str, Any]]:
+        """Each figure that `good_enough` asked for, and what held-out rows gave."""
+        reached = {name: getattr(self.quality, name) or 0.0 for name in self.settings["good_enough"]}
+        return [
+            {"metric": name, "wanted": wanted, "reached": reached[name], "met": reached[name] >= wanted}
+            for name, wanted in self.settings["good_enough"].items()
+        ]
+
+    @property
+    def positive(self) -> int:
+        return positive_class(self.settings["positive"], self.known, self.sizes)
+
+    @property
+    def cutoff(self) -> float | None:
+        """Of two classes: the probability from which the positive one is suggested."""
+        leaning = np.ones(2) if self.choice.leaning is None else self.choice.leaning
+        return float(1 - leaning[self.positive] / leaning.sum()) if self.classes == 2 else None
+
+    @property
     def table(self) -> pl.DataFrame:
         """Held-out precision and recall of each class."""
         return self.quality.table
@@ -129,6 +175,10 @@ class Model:
                 name: getattr(self, name)
                 for name in ("target", "rows", "classes", "top1", "top3", "learner", "language")
             },
+            "encoder": self.encoder,
+            "cutoff": self.cutoff,
+            "goals": self.goals,
+            "trials": self.trials,
             "held_out_rows": self.quality.rows,
             "baseline_top1": self.quality.baseline_top1,
             "calibration_error": self.quality.calibration_error,
@@ -147,6 +197,27 @@ class Model:
         shown = self.known.shown
         known = replace(self.known, labels=[shown(label) for label in self.labels])
         return replace(self, known=known, quality=self.quality.relabelled(shown))
+
+    def adjusted(self, options: ModelOptions) -> Self:
+        """With its encoder in another place, or with another cut-off."""
+        model, settings = self, self.settings | {name: getattr(options, name) for name in options.given()}
+        if options.embeddings and self.encoder:
+            members = [
+                replace(each, view=replace(each.view, name=options.embeddings))
+                if isinstance(each.view, Embedded)
+                else each
+                for each in self.blend.members
+            ]
+            model = replace(model, blend=Blend(members))
+        for member in model.blend.members:
+            if isinstance(member.view, Embedded):
+                member.view.encoder()
+        if demand := Demand.of(replace(options, positive=settings["positive"]), self.known, self.sizes):
+            new = self.record.take(~self.record.repeat)
+            chance = np.where(new.first == demand.positive, new.confidence, 1 - new.confidence)
+            leaning = demand.leaning(chance, np.where(new.right, new.first, 1 - new.first))
+            model = replace(model, choice=replace(self.choice, leaning=leaning))
+        return replace(model, settings=settings) if options.given() else model
 
     def label_options(self, given: LabelOptions) -> LabelOptions:
         """A placeholder that meant empty in training still does."""
@@ -213,18 +284,23 @@ class Model:
         places = max(min(top, self.classes), places_for(self.classes))
 
         def chunk(first: int) -> Suggestions:
-            parts = [column.encoder.encode(cells[column.name][first : first + size]) for column in self.columns]
-            matrix, identity = stack(parts, self.column_weights), identities(parts)
-            listed = shortlist(
-                self.scorer, matrix, np.arange(matrix.height), places, self._log_sizes, self.calibration.tilt
-            )
-            repeat = self.seen.take(self.seen.searchsorted(identity), mode="clip") == identity
-            evidence = np.any([part.evidence for part, can in zip(parts, self._witnesses, strict=True) if can], axis=0)
-            probabilities, unlisted = self.calibration.probabilities(listed, repeat)
-            strength = listed.scores[0] - self.scorer.offset
-            return Suggestions(listed.classes, probabilities, unlisted, strength, evidence, identity, repeat)
+            batch = Batch.of(self.columns, {name: column[first : first + size] for name, column in cells.items()})
+            return self.suggest_for(batch, [member.matrix(batch) for member in self.blend.members], places)
 
         return Suggestions.join(in_parallel(chunk, range(0, max(rows, 1), size)))
+
+    def suggest_for(self, batch: Batch, matrices: Sequence[Matrix], places: int) -> Suggestions:
+        identity, offset = identities(batch.parts), self.blend.offset
+        scores, rows = partial(self.blend.scores, matrices), np.arange(len(identity))
+        listed = shortlist(scores, offset, rows, places, self._log_sizes, self.calibration.tilt)
+        nearest = np.minimum(self.seen.searchsorted(identity), len(self.seen) - 1)
+        repeat = self.seen[nearest] == identity
+        ranked = Ranked(listed.classes, *self.calibration.probabilities(listed, repeat))
+        ranked = self.choice(ranked, np.where(repeat, self.seen_labels[nearest], NONE))
+        evidence = np.any(
+            [part.evidence for part, can in zip(batch.parts, self._witnesses, strict=True) if can], axis=0
+        )
+        return Suggestions(*ranked, listed.scores[0] - offset, evidence, identity, repeat)
 
 
 class Inputs:

@@ -30,6 +30,10 @@ class Answers:
     def right(self) -> Array:
         return self.suggested[0] == self.truth  # type: ignore[no-any-return]
 
+    def chance_of(self, label: int) -> Array:
+        """Where there are two classes."""
+        return np.where(self.suggested[0] == label, self.confidence, 1 - self.confidence)
+
 
 def calibration_bins(confidence: Array, right: Array) -> tuple[Array, Array, Array]:
     """For each bin of confidence: its rows, their summed confidence, and how many were right."""
@@ -104,7 +108,6 @@ def _confused(answers: Answers) -> list[dict[str, Any]]:
 
 
 def _auc(answers: Answers) -> float:
-    second = np.where(answers.suggested[0] == 1, answers.confidence, 1 - answers.confidence)
-    ranks, positives = pl.Series(second).rank().to_numpy(), int(answers.truth.sum())
+    ranks, positives = pl.Series(answers.chance_of(1)).rank().to_numpy(), int(answers.truth.sum())
     pairs = positives * (len(ranks) - positives)
     return float((ranks[answers.truth == 1].sum() - positives * (positives + 1) / 2) / pairs)

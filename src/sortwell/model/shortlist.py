@@ -1,15 +1,14 @@
 """Each row's few best classes. All that follows the learner works on these, at a cost that classes do not raise."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from sortwell.learners import Scorer
-from sortwell.native import Array, Matrix, kernel
+from sortwell.native import Array, kernel
 from sortwell.native.compiling import helper
-from sortwell.native.lanes import LANES, above, largest, load, maximum, multiply_add, spread, store
+from sortwell.native.lanes import LANES, above, largest, load, maximum, multiply_add, padded, spread, store
 
 _PLACES, _ALL_UP_TO = 6, 12
 _SCORES_AT_ONCE = 1 << 17
@@ -92,14 +91,16 @@ def _best(
         total[out] = ranked[:LANES].sum()
 
 
-def shortlist(scorer: Scorer, matrix: Matrix, rows: Array, places: int, sizes: Array, tilt: float = 0.0) -> Shortlist:
-    """The classes that rank first by score plus `tilt` times their log size."""
-    classes = scorer.shape[1]
-    padded = np.full(-(-classes // LANES) * LANES, -np.inf, np.float32)
-    padded[:classes] = tilt * sizes
+def shortlist(
+    scores: Callable[[Array], Array], offset: float, rows: Array, places: int, sizes: Array, tilt: float = 0.0
+) -> Shortlist:
+    """The classes that rank first by score plus `tilt` times their log size. `scores` gets a few rows at once."""
+    classes = len(sizes)
+    bias = np.full(padded(classes), -np.inf, np.float32)
+    bias[:classes] = tilt * sizes
     found = np.empty((places, len(rows)), np.int64), np.empty((places, len(rows))), np.empty(len(rows))
-    ranked, tops = np.empty_like(padded), np.full(-(-classes // LANES**2) * LANES, -np.inf, np.float32)
-    step = max(_SCORES_AT_ONCE // len(padded), 16)
+    ranked, tops = np.empty_like(bias), np.full(padded(len(bias) // LANES), -np.inf, np.float32)
+    step = max(_SCORES_AT_ONCE // len(bias), 64)
     for first in range(0, len(rows), step):
-        _best(scorer.scores(matrix, rows[first : first + step]), padded, first, ranked, tops, found)
-    return Shortlist(found[0], found[1], sizes.take(found[0]), found[2] - (len(padded) - classes) * scorer.offset)
+        _best(scores(rows[first : first + step]), bias, first, ranked, tops, found)
+    return Shortlist(found[0], found[1], sizes.take(found[0]), found[2] - (len(bias) - classes) * offset)

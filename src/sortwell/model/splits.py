@@ -29,6 +29,8 @@ class Folds:
     speaks_for_inputs: Array
     """True for one row of each set of rows with equal inputs."""
     has_twin: Array
+    inputs: Array
+    """For each row, the place of its identity among the sorted, distinct ones."""
 
     def split(self, number: int) -> Split:
         learns = self.fold > number if self.by_time else self.fold != number
@@ -82,4 +84,4 @@ def make_folds(examples: Examples, identities: Array) -> Folds:
     speaks = np.zeros((2, rows), bool)
     speaks[0, picked] = speaks[1, one_of_inputs] = True
     count = min(int(1 / settings.holdout + 1e-6), len(order))
-    return Folds(fold[group], count, examples.times is not None, speaks[0], speaks[1], copies[inputs] > 1)
+    return Folds(fold[group], count, examples.times is not None, speaks[0], speaks[1], copies[inputs] > 1, inputs)

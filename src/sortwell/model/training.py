@@ -1,151 +1,117 @@
-"""Training: measure on held-out rows, calibrate on them, then fit on all rows."""
+"""Training: choose a recipe, measure and calibrate it on held-out rows, then fit it on all rows."""
 
-from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from sortwell import progress
-from sortwell.features import language
-from sortwell.features.columns import fit_columns, identities, stack, weigh_columns
-from sortwell.features.part import Part
-from sortwell.learners.linear import Duals, Linear
-from sortwell.model.calibration import Calibration
+from sortwell.errors import SortwellError
+from sortwell.features.embeddings import DEFAULT_ENCODER, open_encoder
+from sortwell.learners.linear import Linear
+from sortwell.model.choice import Demand, agreed_labels
+from sortwell.model.clock import Clock
 from sortwell.model.examples import Examples
-from sortwell.model.model import Model, Record
+from sortwell.model.fitting import Job, Recipe
+from sortwell.model.measuring import measure, try_on
+from sortwell.model.model import Model
 from sortwell.model.quality import Answers, Quality
-from sortwell.model.shortlist import Shortlist, log_sizes, places_for, shortlist
-from sortwell.model.splits import Folds, Split, make_folds
-from sortwell.native import Array, in_parallel
+from sortwell.model.search import search
+from sortwell.model.splits import Split
+from sortwell.model.tuning import FINAL_FIT, Tuner
 
-_LEAST_TO_TUNE = 400
-"""A tuning fold with fewer groups would pick by noise, so its rows serve to measure instead."""
+_LEAST_TO_TUNE, _LEAST_WITHOUT_TEXT = 400, 60
+"""A tuning fold with fewer groups would pick by noise, so its rows serve to measure instead. Without text, learners
+differ so much that a few rows tell them apart."""
 _ENOUGH_HELD_OUT = 40_000
-_MOST_VALUES_SIDE_BY_SIDE = 20_000_000
-"""Folds that run at once each hold a copy of the matrix."""
-_COST_STEP = 2.0
+_CURVE_SHARES = 1 / 8, 1 / 4, 1 / 2, 1
 
 
 @dataclass(frozen=True)
-class _Trial:
-    rows: Array
-    """The held-out rows, then the repeats."""
-    repeat: Array
-    listed: Shortlist
-    duals: Duals
+class Plan:
+    job: Job
+    recipe: Recipe
+    splits: list[Split]
+    """To measure on. They share no held-out row with the tuning."""
+    trials: list[dict[str, Any]]
+    seconds: float = 0.0
+    """That one fit took, if the recipe was tuned."""
 
 
-@dataclass(frozen=True)
-class _Job:
-    parts: Sequence[Part]
-    labels: Array
-    classes: int
-
-    def run(self, learner: Linear, split: Split, advance: progress.Advance) -> _Trial:
-        matrix = stack(self.parts, weigh_columns(self.parts, self.labels, split.train))
-        scorer, duals = learner.fit(matrix, self.labels, self.classes, split.train, advance=advance)
-        rows, places = np.concatenate([split.held, split.repeats]), places_for(self.classes)
-        sizes = log_sizes(np.bincount(self.labels[split.train], minlength=self.classes))
-        lists = in_parallel(
-            lambda some: shortlist(scorer, matrix, some, places, sizes), np.array_split(rows, len(rows) // 2000 + 1)
-        )
-        return _Trial(rows, np.arange(len(rows)) >= len(split.held), Shortlist.join(lists), duals)
-
-    def run_all(self, plans: Sequence[tuple[Linear, Split]], doing: str) -> list[_Trial]:
-        with progress.step(doing, len(plans)) as advance:
-            if sum(len(part.matrix.values) for part in self.parts) > _MOST_VALUES_SIDE_BY_SIDE:
-                return [self.run(*plan, advance) for plan in plans]
-            return in_parallel(lambda plan: self.run(*plan, advance), plans)
+def check(examples: Examples) -> None:
+    """Refuse now what would fail after the work."""
+    settings = examples.settings
+    Demand.of(settings, examples.classes, examples.sizes)
+    if "auc" in settings.good_enough and len(examples.sizes) != 2:
+        raise SortwellError(f"--good-enough auc is for two classes, and there are {len(examples.sizes):,}.")
+    if settings.embeddings or (settings.effort == "best" and "text" in examples.kinds.values()):
+        open_encoder(settings.embeddings or DEFAULT_ENCODER)
 
 
-def _tuned(job: _Job, learner: Linear, split: Split) -> Linear:
-    """The cost that does best on one split, if it beats the usual one by more than its standard error."""
-    tried = [replace(learner, cost=learner.cost * _COST_STEP**power) for power in (0, -2, -1, 1)]
-    trials = job.run_all([(each, split) for each in tried], "Tuning")
-    # Two points for the first place and one for the second or third.
-    points = np.array([[2, 1, 1][: job.classes] @ (t.listed.classes[:3] == job.labels[t.rows]) for t in trials])
-    gains = (points - points[0])[:, : len(split.held)]
-    return tried[int(np.argmax(gains.mean(axis=1) - gains.std(axis=1) / np.sqrt(len(split.held))))]
-
-
-def _plan(folds: Folds, effort: str) -> tuple[list[Split], Split | None]:
-    """The splits to measure on, and one to tune on that shares no held-out row with them."""
-    if effort == "fast":
-        return [folds.split(0)], None
-    tunes = folds.count > 2 and np.count_nonzero(folds.speaks_for_group & (folds.fold == 1)) >= _LEAST_TO_TUNE
-    numbers = [0] if folds.by_time else [number for number in range(folds.count) if not (tunes and number == 1)]
+def plan(examples: Examples, clock: Clock) -> Plan:
+    check(examples)
+    job, settings = Job.of(examples), examples.settings
+    folds, recipe = job.folds, job.plain_recipe(settings.learner)
+    least = _LEAST_TO_TUNE if job.batch.places("text") and settings.effort != "best" else _LEAST_WITHOUT_TEXT
+    groups = int(np.count_nonzero(folds.speaks_for_group & (folds.fold == 1)))
+    tunes = settings.effort != "fast" and folds.count > 2 and groups >= least
+    numbers = [number for number in range(folds.count) if not (tunes and number == 1)]
     enough = -(-_ENOUGH_HELD_OUT * folds.count // np.count_nonzero(folds.speaks_for_group))
-    return [folds.split(number) for number in numbers[:enough]], folds.split(1) if tunes else None
+    numbers = numbers[: 1 if folds.by_time or settings.effort == "fast" else enough]
+    if settings.learner == "xgboost" and clock.limit:
+        recipe = recipe.with_learner(seconds=max(clock.left, 0.01) / (1 + FINAL_FIT + (2 if tunes else len(numbers))))
+    if not tunes:
+        return Plan(job, recipe, [folds.split(number) for number in numbers], [])
+    search(tuner := Tuner(job, folds.split(1), clock), recipe)
+    assert tuner.best
+    count = int(np.clip(clock.left / tuner.best.seconds - FINAL_FIT, 1, len(numbers)))
+    return Plan(job, tuner.best.recipe, [folds.split(n) for n in numbers[:count]], tuner.trials, tuner.best.seconds)
 
 
-def train(examples: Examples) -> tuple[Model, Answers]:
+def carry_out(chosen: Plan) -> tuple[Model, Answers]:
     """The model, and the held-out answers that its quality was measured on."""
-    settings, labels, names = examples.settings, examples.labels, examples.classes.labels
-    if settings.language:
-        language.check(settings.language)
-    with progress.step("Finding features"):
-        columns, parts, tongue = fit_columns(examples.cells, examples.kinds, settings)
-    identity, job = identities(parts), _Job(parts, labels, len(names))
-    folds = make_folds(examples, identity)
-    splits, tuning = _plan(folds, settings.effort)
-    learner = Linear.for_loss(settings.learner or "svm")
-    learner = replace(learner, seed=settings.seed, passes=settings.passes or learner.passes)
-    if tuning:
-        learner = _tuned(job, learner, tuning)
-    trials = job.run_all([(learner, split) for split in splits], "Measuring on held-out rows")
-
+    job, recipe, examples = chosen.job, chosen.recipe, chosen.job.examples
+    trials = try_on(job, recipe, chosen.splits)
+    measured = measure(job, trials, recipe.slope)
+    if isinstance(linear := recipe.learner, Linear):  # It starts from the held-out fits.
+        recipe = recipe.with_learner(passes=examples.settings.passes or linear.passes - 1)
     with progress.step("Learning from all rows", 1) as advance:
-        everyone = np.arange(len(labels))
-        weights = weigh_columns(parts, labels, everyone)
-        last = replace(learner, passes=settings.passes or learner.passes - 1)
-        starts = [trial.duals for trial in trials]
-        scorer, _ = last.fit(stack(parts, weights), labels, len(names), everyone, start=starts, advance=advance)
-
-    sizes = np.bincount(labels, minlength=len(names))
-    calibration, record, answers = _calibrated(trials, folds, examples, identity, learner.offset)
+        fit = job.fit(recipe, np.arange(len(examples.labels)), [trial.starts for trial in trials], advance)
+    fit.matrices.clear()
+    seen = np.sort(job.identity[job.folds.speaks_for_inputs])
     model = Model(
         target=examples.target,
         known=examples.classes,
-        sizes=sizes,
-        columns=columns,
-        column_weights=weights,
-        scorer=scorer,
-        calibration=calibration,
-        seen=np.sort(identity[folds.speaks_for_inputs]),
-        record=record,
-        quality=Quality.of(answers, sizes),
-        learner=learner.loss,
-        language=tongue,
+        sizes=examples.sizes,
+        columns=list(job.batch.columns),
+        column_weights=fit.column_weights,
+        blend=fit.blend.merged(),
+        calibration=measured.calibration,
+        choice=measured.choice,
+        seen=seen,
+        seen_labels=agreed_labels(job.folds.inputs, examples.labels, len(seen)),
+        record=measured.record,
+        quality=Quality.of(measured.answers, examples.sizes),
+        trials=chosen.trials,
+        language=job.language,
         left_out=examples.left_out,
-        settings=asdict(settings),
+        settings=asdict(examples.settings),
     )
-    return model, answers
+    return model, measured.answers
 
 
-def _calibrated(
-    trials: Sequence[_Trial], folds: Folds, examples: Examples, identity: Array, offset: float
-) -> tuple[Calibration, Record, Answers]:
-    rows, repeat = np.concatenate([t.rows for t in trials]), np.concatenate([t.repeat for t in trials])
-    listed, truth = Shortlist.join([trial.listed for trial in trials]), examples.labels[rows]
+def train(examples: Examples) -> Model:
+    return carry_out(plan(examples, Clock(examples.settings.time_limit)))[0]
 
-    def judged(fit_on: Array, asked: Array) -> tuple[Calibration, Shortlist, Array]:
-        fit_on = np.flatnonzero(fit_on & folds.speaks_for_inputs[rows])
-        calibration = Calibration.fit(
-            listed.take(fit_on), truth[fit_on], repeat[fit_on], len(examples.classes.labels), offset
-        )
-        ranked = listed.take(asked).reordered(calibration.tilt)
-        return calibration, ranked, calibration.probabilities(ranked, repeat[asked])[0][0]
 
-    # Each half is reported on with a calibration from the other half.
-    odd = (identity[rows] & np.uint64(1)).astype(bool)
-    halves = [np.flatnonzero(~repeat & odd), np.flatnonzero(~repeat & ~odd)]
-    once = np.flatnonzero(folds.speaks_for_group[rows] | repeat)
-    plans = [(np.ones(len(rows), bool), once), (~odd, halves[0]), (odd, halves[1])]
-    (calibration, ranked, confidence), *reported = in_parallel(lambda plan: judged(*plan), plans)
-
-    share = float(np.mean(np.isin(folds.fold, folds.fold[rows[~repeat]])))
-    record = Record(confidence, ranked.scores[0] - offset, ranked.classes[0] == truth[once], repeat[once], share)
-    asked = np.concatenate(halves)
-    suggested = Shortlist.join([ranked for _, ranked, _ in reported]).classes
-    confidences = np.concatenate([confidence for _, _, confidence in reported])
-    return calibration, record, Answers(examples.classes.labels, truth[asked], suggested, confidences, rows[asked])
+def learning_curve(chosen: Plan) -> list[dict[str, float]]:
+    """Quality on one split's held-out rows, after learning from more and more of its other rows."""
+    job, split = chosen.job, chosen.splits[0]
+    order = np.random.default_rng(job.examples.settings.seed).permutation(split.train)
+    counts = sorted({max(round(share * len(order)), 1) for share in _CURVE_SHARES})
+    smaller = [Split(np.sort(order[:count]), split.held, split.held[:0]) for count in counts]
+    unasked = replace(job.examples.settings, min_recall=None, min_precision=None)
+    job = replace(job, examples=replace(job.examples, settings=unasked))
+    trials = try_on(job, chosen.recipe, smaller, "Learning from fewer rows")
+    found = [Quality.of(measure(job, [trial], chosen.recipe.slope).answers, job.examples.sizes) for trial in trials]
+    return [{"rows": count, "top1": each.top1, "top3": each.top3} for count, each in zip(counts, found, strict=True)]

@@ -116,6 +116,11 @@ def above(_: Any, a: Any, b: Any) -> Any:
     return _operation(types.int64, emit, a, b)
 
 
+def padded(count: int) -> int:
+    """Rounded up to whole vectors."""
+    return -(-count // LANES) * LANES
+
+
 def aligned_zeros(rows: int, lanes: int = LANES) -> Array:
     """A float32 array whose rows start on cache lines, so that a vector never straddles two."""
     room = np.zeros(rows * lanes + LANES, np.float32)

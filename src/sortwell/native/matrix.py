@@ -28,6 +28,49 @@ class Matrix:
     def arrays(self) -> tuple[Array, Array, Array]:
         return self.starts, self.columns, self.values
 
+    @classmethod
+    def of_dense(cls, array: Array) -> "Matrix":
+        """Zeros too are stored."""
+        height, width = array.shape
+        columns = np.tile(np.arange(width, dtype=np.uint32), height)
+        return cls(np.arange(height + 1) * width, columns, np.ascontiguousarray(array, np.float32).ravel(), width)
+
+    @classmethod
+    def of_scipy(cls, rows: Any) -> "Matrix":
+        arrays = rows.indptr.astype(np.int64), rows.indices.astype(np.uint32), rows.data.astype(np.float32)
+        return cls(*arrays, int(rows.shape[1]))
+
+    def scipy(self) -> Any:
+        """A copy, since SciPy sorts in place."""
+        from scipy.sparse import csr_array
+
+        return csr_array((self.values, self.columns, self.starts), shape=(self.height, self.width), copy=True)
+
+    def dense(self, missing: float = 0.0) -> Array:
+        array = np.full((self.height, self.width), missing, np.float32)
+        array[self.owners(), self.columns] = self.values
+        return array
+
+    def owners(self) -> Array:
+        """The row of each value."""
+        return np.repeat(np.arange(self.height), np.diff(self.starts))
+
+    def take(self, rows: Array) -> "Matrix":
+        lengths = self.starts[rows + 1] - self.starts[rows]
+        starts = starts_of(lengths)
+        places = np.arange(starts[-1]) + np.repeat(self.starts[rows] - starts[:-1], lengths)
+        return Matrix(starts, self.columns[places], self.values[places], self.width)
+
+    def where(self, keep: Array) -> "Matrix":
+        """With only the values that `keep` marks."""
+        return Matrix(starts_of(keep)[self.starts], self.columns[keep], self.values[keep], self.width)
+
+    def select(self, columns: Array) -> "Matrix":
+        """With only these columns, which must be sorted, and numbered anew."""
+        places = columns.searchsorted(self.columns)
+        found = Matrix(self.starts, places.astype(np.uint32), self.values, len(columns))
+        return found.where(np.append(columns, -1)[places] == self.columns)
+
     def check(self) -> None:
         """Kernels do not check bounds, so a matrix that comes from a file must pass this first."""
         typed = [array.dtype for array in self.arrays] == [np.int64, np.uint32, np.float32]

@@ -33,7 +33,7 @@ class Offer:
 def record_of(answers: Answers) -> Record:
     """Answers keep no strengths, so only their confidence decides."""
     rows = len(answers.truth)
-    return Record(answers.confidence, np.zeros(rows), answers.right, np.zeros(rows, bool), 1.0)
+    return Record(answers.confidence, np.zeros(rows), answers.right, np.zeros(rows, bool), 1.0, answers.suggested[0])
 
 
 def offers(record: Record, asked: float, factor: float) -> dict[float, Offer]:

@@ -31,6 +31,8 @@ class Findings:
     """The database's table that the fill is for."""
     run: str | None = None
     """None while that fill is a preview."""
+    curve: list[dict[str, float]] | None = None
+    """Held-out quality after learning from fewer rows."""
 
     def named(self) -> "Findings":
         """With names for labels that are codes."""

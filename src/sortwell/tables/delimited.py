@@ -65,6 +65,7 @@ class Delimited(TextFile):
         if not re.match(self._dialect.closed, records[at]):
             raise self._unclosed(at + 1)
         self._titles, self._header = "".join(records[:at]), records[at]
+        self._first_line = at + 2 - bool(declared)  # A spreadsheet hides the line that declares the separator.
         header, body = rows[at], [row for row in rows[at + 1 :] if "".join(row).strip()]
         self._named = len(header)
         self._width = max([self._named, *(width for width, _ in Counter(map(len, body)).most_common(1))])
@@ -83,6 +84,9 @@ class Delimited(TextFile):
 
     def batches(self) -> Iterator[pl.DataFrame]:
         return (frame for _, _, frame in self._parsed())
+
+    def lines(self, rows: int) -> pl.Series:
+        return pl.concat([filled for _, filled, _ in self._parsed()]).arg_true().cast(pl.Int64) + self._first_line
 
     def _rewritten(self, editor: Editor, drop: Sequence[str]) -> Iterator[str]:
         for index, (records, filled, frame) in enumerate(self._parsed()):

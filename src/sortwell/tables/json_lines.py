@@ -56,6 +56,10 @@ class JsonLines(TextFile):
                 yield lines, [self._parse(line, at) for at, line in enumerate(lines, done + 1) if not line.isspace()]
                 done += len(lines)
 
+    def lines(self, rows: int) -> pl.Series:
+        filled = [not line.isspace() for lines, _ in self._blocks() for line in lines]
+        return pl.Series(filled, dtype=pl.Boolean).arg_true().cast(pl.Int64) + 1
+
     def _parse(self, line: str, number: int) -> _Object:
         try:
             value = _DECODER.decode(line)

@@ -64,6 +64,10 @@ class Table(ABC):
     def read(self) -> pl.DataFrame:
         return pl.concat(self.batches(), rechunk=True)
 
+    def lines(self, rows: int) -> pl.Series:
+        """The number that a spreadsheet shows beside each of the table's `rows` rows."""
+        return pl.int_range(2, rows + 2, eager=True)
+
     def locked(self, column: str) -> dict[int, str]:
         """Rows (from 0) whose cell in this column must not be written, each with "formula", "error" or "merged"."""
         return {}

@@ -74,6 +74,9 @@ class Workbook(Table):
         for start in range(0, max(self._rows.height, 1), _BATCH_ROWS):
             yield self._rows.slice(start, _BATCH_ROWS)
 
+    def lines(self, rows: int) -> pl.Series:
+        return self._found.lines.cast(pl.Int64)
+
     def locked(self, column: str) -> dict[int, str]:
         if column not in self.columns:
             return {}

@@ -1,0 +1,74 @@
+"""The view of the linear learners: every column's features side by side."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from sortwell.features.columns import stack
+from sortwell.features.quadratic import Quadratic
+from sortwell.features.text import TextEncoder
+from sortwell.features.views import Batch, Legend, Origin
+from sortwell.native import Array, Matrix
+from sortwell.native.joining import side_by_side
+
+
+@dataclass(frozen=True)
+class Stacked:
+    weights: Array
+    """For each column."""
+    scales: Array | None = None
+    """For each feature of the columns, the constant first."""
+    quadratic: Quadratic | None = None
+
+    def __call__(self, batch: Batch) -> Matrix:
+        matrix = stack(batch.parts, self.weights)
+        if self.scales is not None:
+            np.multiply(matrix.values, self.scales.take(matrix.columns), out=matrix.values)
+        return side_by_side([matrix, self.quadratic(batch)]) if self.quadratic else matrix
+
+    def origins(self, features: Array, legend: Legend) -> list[Origin]:
+        owners = legend.starts.searchsorted(features.astype(np.int64) - 1, "right") - 1
+        places = features - 1 - legend.starts[owners]
+        is_product = owners == len(legend.columns)
+        products = iter(self.quadratic.origins(places[is_product], legend) if self.quadratic else ())
+        return [
+            next(products) if product else Origin((owner,), place) if owner >= 0 else Origin()
+            for owner, place, product in zip(owners.tolist(), places.tolist(), is_product.tolist(), strict=True)
+        ]
+
+
+@dataclass(frozen=True)
+class Emphasis:
+    """What tuning may change about that view, without computing any feature again."""
+
+    by_words: tuple[float, ...] = ()
+    """A factor for character n-grams, for words, for pairs of words and so on. Those not given are 1."""
+    power: float = 1.0
+    """Of the column weights. Above 1, the best columns count for more."""
+    boosts: tuple[tuple[int, float], ...] = ()
+    """Columns, each with a factor for its weight."""
+    quadratic: bool = False
+
+    def with_words(self, count: int, factor: float) -> "Emphasis":
+        factors = [*self.by_words, *[1.0] * (count + 1 - len(self.by_words))]
+        factors[count] *= factor
+        return replace(self, by_words=tuple(factors))
+
+    def view(self, batch: Batch, weights: Array) -> Stacked:
+        """`weights` say how useful each column is."""
+        if self.power != 1 or self.boosts:
+            weights = weights**self.power
+            for column, factor in self.boosts:
+                weights[column] *= factor
+            weights /= np.sqrt((weights**2).sum())
+        scales = None
+        if self.by_words:
+            factors = np.array([*self.by_words, 1], np.float32)
+            scales = factors.take(np.concatenate([[1], *word_counts(batch)]), mode="clip")
+        return Stacked(weights, scales, Quadratic.fit(batch, weights) if self.quadratic else None)
+
+
+def word_counts(batch: Batch) -> list[Array]:
+    """For each column, the words in each feature. Whatever is not a term of a text counts as one word."""
+    encoders = [column.encoder for column in batch.columns]
+    return [each.word_counts() if isinstance(each, TextEncoder) else np.ones(each.width, int) for each in encoders]

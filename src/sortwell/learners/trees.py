@@ -1,0 +1,178 @@
+"""Boosted trees, by XGBoost."""
+
+import json
+import time
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from sortwell.learners import Clue
+from sortwell.native import Array, Matrix
+from sortwell.native.lanes import padded
+from sortwell.progress import Advance, unheard
+
+_MOST_ROUNDS, _PATIENCE = 1_000, 10
+_STOPPING_SHARE, _LEAST_TO_STOP = 8, 80
+"""One row in this many decides when to stop, if there are enough."""
+_ROUNDS_FOR_FEW = 40
+_DENSE_UP_TO = 40
+_SHARES_AT_ONCE = 1 << 24
+
+
+def _input(matrix: Matrix) -> Any:
+    """XGBoost takes NaN, and what a sparse row leaves out, as missing. It reads a narrow array quicker."""
+    from scipy.sparse import csr_matrix
+
+    return matrix.dense(np.nan) if matrix.width <= _DENSE_UP_TO else csr_matrix(matrix.scipy()).sorted_indices()
+
+
+@dataclass(frozen=True)
+class Trees:
+    depth: int = 6
+    rate: float = 0.2
+    features: float = 0.6
+    """The share of the features that each split may choose from."""
+    least_leaf: float = 0.5
+    rounds: int | None = None
+    """Unless given, boosting stops when rows that were set aside no longer gain."""
+    seconds: float | None = None
+    seed: int = 0
+    name = "xgboost"
+    slope = 1.0
+
+    def fit(
+        self,
+        matrix: Matrix,
+        labels: Array,
+        classes: int,
+        rows: Array,
+        row_weights: Array | None = None,
+        start: Sequence[int] = (),
+        advance: Advance = unheard,
+    ) -> tuple["Forest", int]:
+        """Also gives the count of rounds, with which a later fit needs to set no rows aside."""
+        import xgboost
+
+        def data(some: Array) -> Any:
+            weights = None if row_weights is None else row_weights[some]
+            return xgboost.DMatrix(_input(matrix.take(some)), labels[some], weight=weights, nthread=1)
+
+        began, aside = time.monotonic(), None
+        rounds = self.rounds or (round(np.mean(start)) if start else None)
+        if not rounds and len(rows) >= _LEAST_TO_STOP:
+            stops = np.random.default_rng(self.seed).permutation(len(rows)) % _STOPPING_SHARE == 0
+            rows, aside = rows[~stops], data(rows[stops])
+        rounds = rounds or (_ROUNDS_FOR_FEW if aside is None else _MOST_ROUNDS)
+        learnt = data(rows)
+        booster = xgboost.Booster(self._parameters(classes), [learnt] if aside is None else [learnt, aside])
+        best, least = 0, np.inf
+        for done in range(1, rounds + 1):
+            booster.update(learnt, done)
+            advance(1 / rounds)
+            loss = -done if aside is None else float(booster.eval(aside).rpartition(":")[2])
+            if loss < least - 1e-3 * abs(min(least, loss)):
+                best, least = done, loss
+            if done - best >= _PATIENCE or time.monotonic() - began > (self.seconds or np.inf):
+                break
+        advance(1 - done / rounds)
+        best = done if aside is None else best
+        return Forest(np.frombuffer(booster[:best].save_raw("ubj"), np.uint8), matrix.width, classes), best
+
+    def _parameters(self, classes: int) -> dict[str, Any]:
+        goal = (
+            {"objective": "multi:softprob", "num_class": classes} if classes > 2 else {"objective": "binary:logistic"}
+        )
+        return goal | {
+            "max_depth": self.depth,
+            "eta": self.rate,
+            "colsample_bynode": self.features,
+            "min_child_weight": self.least_leaf,
+            "max_delta_step": 3,
+            "base_score": 0.5,
+            "seed": self.seed % 2**31,
+            "nthread": 1,  # Its sums depend on the count of threads. Fits run side by side instead.
+        }
+
+
+@dataclass(frozen=True)
+class Forest:
+    stored: Array
+    """The booster as UBJSON."""
+    features: int
+    classes: int
+    offset = 0.0
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.features, self.classes
+
+    @cached_property
+    def _booster(self) -> Any:
+        import xgboost
+
+        return xgboost.Booster({"nthread": 1}, model_file=bytearray(self.stored))
+
+    def _of_classes(self, margins: Array) -> Array:
+        """Two classes have one margin between them. The second axis runs over the classes."""
+        return np.stack([-margins, margins], axis=1) / 2 if self.classes == 2 else margins
+
+    def scores(self, matrix: Matrix, rows: Array) -> Array:
+        margins = self._booster.inplace_predict(_input(matrix.take(rows)), predict_type="margin")
+        scores = np.zeros((len(rows), padded(self.classes)), np.float32)
+        scores[:, : self.classes] = self._of_classes(margins)
+        return scores
+
+    def contributions(self, matrix: Matrix, classes: Array) -> tuple[Matrix, Array]:
+        """Each split on a row's path is credited with the change in the expected score."""
+        import xgboost
+
+        def shares(rows: Array) -> Array:
+            data = xgboost.DMatrix(_input(matrix.take(rows)), nthread=1)
+            found = self._booster.predict(data, pred_contribs=True, approx_contribs=True)
+            return self._of_classes(found)[np.arange(len(rows)), classes[rows]]
+
+        chunks = min(matrix.height * self.features * self.classes // _SHARES_AT_ONCE + 1, matrix.height)
+        found = np.vstack([shares(rows) for rows in np.array_split(np.arange(matrix.height), chunks)])
+        every = Matrix.of_dense(found[:, :-1])
+        return every.where(every.values != 0), found[:, -1]
+
+    def _splits(self) -> Iterator[tuple[int, int, float, bool, float]]:
+        """Each split's class, feature and value, whether high values raise the score, and its gain."""
+        model = json.loads(self._booster.save_raw("json"))["learner"]["gradient_booster"]["model"]
+        for label, tree in zip(model["tree_info"], model["trees"], strict=True):
+            for node, (low, high) in enumerate(zip(tree["left_children"], tree["right_children"], strict=True)):
+                if low >= 0:
+                    rises = tree["base_weights"][high] > tree["base_weights"][low]
+                    where, gain = (
+                        (tree["split_indices"][node], tree["split_conditions"][node]),
+                        tree["loss_changes"][node],
+                    )
+                    yield label, *where, rises != (self.classes == 2), gain
+                    if self.classes == 2:
+                        yield 1, *where, rises, gain
+
+    def importances(self) -> Array:
+        gains = np.zeros(self.features)
+        for name, gain in self._booster.get_score(importance_type="total_gain").items():
+            gains[int(name[1:])] = gain
+        return gains
+
+    def clues(self, most: int) -> list[list[Clue]]:
+        """A feature's weight is its share of the class's gain. It is named by the split that gains most."""
+        gains: list[dict[int, float]] = [defaultdict(float) for _ in range(self.classes)]
+        best: dict[tuple[int, int], tuple[float, tuple[str, float]]] = {}
+        for label, feature, value, rises, gain in self._splits():
+            gains[label][feature] += gain
+            if gain > best.get((label, feature), (0,))[0]:
+                best[label, feature] = gain, ("from" if rises else "under", value)
+        return [
+            [
+                Clue(at, own[at] / sum(own.values()), best[label, at][1])
+                for at in sorted(own, key=lambda f: -own[f])[:most]
+            ]
+            for label, own in enumerate(gains)
+        ]

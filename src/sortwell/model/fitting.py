@@ -1,0 +1,166 @@
+"""Fitting a recipe on some of the labelled rows, whose features are computed once."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any, TypeVar
+
+import numpy as np
+
+from sortwell import progress
+from sortwell.features import language
+from sortwell.features.columns import fit_columns, identities, weigh_columns
+from sortwell.features.plain import Plain
+from sortwell.features.stacked import Emphasis
+from sortwell.features.views import Batch, View
+from sortwell.learners import Learner
+from sortwell.learners.landmarks import Landmarks
+from sortwell.learners.linear import Linear
+from sortwell.learners.trees import Trees
+from sortwell.model.blend import Blend, Member
+from sortwell.model.examples import Examples
+from sortwell.model.shortlist import log_sizes
+from sortwell.model.splits import Folds, make_folds
+from sortwell.model.weighting import row_weights
+from sortwell.native import Array, Matrix, in_parallel
+from sortwell.progress import Advance, unheard
+
+_Plan = TypeVar("_Plan")
+_Result = TypeVar("_Result")
+_MOST_VALUES_SIDE_BY_SIDE = 20_000_000
+"""Fits that run at once each hold a copy of the matrix."""
+_MOST_TREE_FEATURES = 2_000
+
+
+@dataclass(frozen=True)
+class Seen:
+    """A view that is made once for all splits, with its matrix."""
+
+    view: View
+    matrix: Matrix
+
+
+@dataclass(frozen=True)
+class Ingredient:
+    learner: Learner
+    sees: Seen | None = None
+    """None for the stacked columns."""
+    share: float = 1.0
+    slope: float | None = None
+    """What turns its scores into log-odds, if that was measured."""
+
+
+@dataclass(frozen=True)
+class Recipe:
+    ingredients: tuple[Ingredient, ...]
+    emphasis: Emphasis
+
+    @property
+    def _weights(self) -> list[float]:
+        return [each.share * (each.slope or each.learner.slope) for each in self.ingredients]
+
+    @property
+    def weights(self) -> list[float]:
+        return [weight / self.slope for weight in self._weights]
+
+    @property
+    def slope(self) -> float:
+        """What usually turns the blend's scores into log-odds."""
+        return self._weights[0]
+
+    @property
+    def learner(self) -> Any:
+        return self.ingredients[0].learner
+
+    def with_learner(self, **changes: Any) -> "Recipe":
+        first, *others = self.ingredients
+        return replace(self, ingredients=(replace(first, learner=replace(self.learner, **changes)), *others))
+
+
+@dataclass(frozen=True)
+class Fit:
+    blend: Blend
+    matrices: list[Matrix]
+    starts: list[Any]
+    """For each member, what a fit on more rows may start from."""
+    column_weights: Array
+    log_sizes: Array
+
+    @property
+    def scores(self) -> Callable[[Array], Array]:
+        return partial(self.blend.scores, self.matrices)
+
+
+@dataclass(frozen=True)
+class Job:
+    examples: Examples
+    batch: Batch
+    language: str | None
+    identity: Array
+    folds: Folds
+    row_weights: Array | None = field(repr=False)
+
+    @classmethod
+    def of(cls, examples: Examples, like: "Job | None" = None) -> "Job":
+        """With the folds of `like`, if that is given."""
+        settings, weights = examples.settings, row_weights(examples)
+        if settings.language:
+            language.check(settings.language)
+        with progress.step("Finding features"):
+            columns, parts, tongue = fit_columns(examples.cells, examples.kinds, settings)
+        identity = like.identity if like else identities(parts)
+        folds = like.folds if like else make_folds(examples, identity)
+        return cls(examples, Batch(columns, examples.cells, parts), tongue, identity, folds, weights)
+
+    @property
+    def classes(self) -> int:
+        return len(self.examples.classes.labels)
+
+    def seen(self, view: View) -> Seen:
+        return Seen(view, view(self.batch))
+
+    def trees(self, columns: Sequence[int]) -> Ingredient:
+        settings = self.examples.settings
+        trees = Trees(rate=settings.learning_rate or Trees.rate, seed=settings.seed)
+        return Ingredient(trees, self.seen(Plain.fit(self.batch, columns, _MOST_TREE_FEATURES)))
+
+    def plain_recipe(self, learner: str | None) -> Recipe:
+        """One learner, as the settings have it."""
+        settings = self.examples.settings
+        emphasis = Emphasis(quadratic=settings.quadratic)
+        if learner == "xgboost":
+            return Recipe((self.trees(range(len(self.batch.columns))),), emphasis).with_learner(rounds=settings.passes)
+        linear = Linear.for_loss("logistic" if learner == "logistic" else "svm")
+        asked = {
+            "seed": settings.seed,
+            "passes": settings.passes or linear.passes,
+            "rate": settings.learning_rate or 1.0,
+        }
+        return Recipe((Ingredient(linear),), emphasis).with_learner(**asked)
+
+    def fit(self, recipe: Recipe, rows: Array, earlier: Sequence[list[Any]] = (), advance: Advance = unheard) -> Fit:
+        """`earlier` holds the `starts` of fits on some of these rows."""
+        labels, count = self.examples.labels, len(recipe.ingredients)
+        sizes = log_sizes(np.bincount(labels[rows], minlength=self.classes))
+        if self.row_weights is not None and self.row_weights[rows].any():
+            rows = rows[self.row_weights[rows] > 0]
+        column_weights = weigh_columns(self.batch.parts, labels, rows)
+        stacked = None
+        members, matrices, starts = [], [], []
+        for at, (each, weight) in enumerate(zip(recipe.ingredients, recipe.weights, strict=True)):
+            sees = each.sees or (stacked := stacked or self.seen(recipe.emphasis.view(self.batch, column_weights)))
+            start = [fit[at] for fit in earlier]
+            scorer, later = each.learner.fit(
+                sees.matrix, labels, self.classes, rows, self.row_weights, start, lambda done: advance(done / count)
+            )
+            members.append(Member(each.learner.name, sees.view, scorer, weight, each.share))
+            matrices.append(sees.matrix)
+            starts.append(later)
+        return Fit(Blend(members), matrices, starts, column_weights, sizes)
+
+    def each(self, work: Callable[[_Plan], _Result], plans: Sequence[_Plan], recipe: Recipe) -> list[_Result]:
+        """Fits like this recipe's, side by side where memory allows."""
+        large = sum(len(part.matrix.values) for part in self.batch.parts) > _MOST_VALUES_SIDE_BY_SIDE
+        if large or any(isinstance(each.learner, Landmarks) for each in recipe.ingredients):
+            return [work(plan) for plan in plans]
+        return in_parallel(work, plans)

@@ -1,0 +1,128 @@
+"""What each effort tries, and in which order."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from sortwell import progress
+from sortwell.features.columns import weigh_columns
+from sortwell.features.embeddings import DEFAULT_ENCODER, Embedded, open_encoder
+from sortwell.features.plain import Plain, Scaled
+from sortwell.features.stacked import word_counts
+from sortwell.learners.bayes import Bayes
+from sortwell.learners.landmarks import Landmarks
+from sortwell.model.clock import OutOfTime, within
+from sortwell.model.fitting import Ingredient, Job, Recipe, Seen
+from sortwell.model.tuning import Done, Tuner
+
+Candidates = list[tuple[str, Recipe]]
+_MOST_BOOSTED = 6
+_WORTH_ITS_TIME = 0.01
+"""The share of the loss that trees or landmarks must save, since they slow every prediction."""
+_TREE_CLASSES = {"standard": 12, "best": 100}
+"""Trees are grown for each class. With more classes than this, they are tried only where nothing else can blend."""
+_MOST_TREE_CLASSES = 100
+_LEAST_FOR_TREES = 0.1
+"""The share of the columns' usefulness that must lie outside the text."""
+_MOST_MARKED_FEATURES = 100
+
+
+def search(tuner: Tuner, recipe: Recipe) -> None:
+    """Leaves the winner in `tuner.best`."""
+    job, settings = tuner.job, tuner.job.examples.settings
+    with suppress(Done):
+        tuner.choose([(f"{recipe.learner.name} as it comes", recipe)])
+        for _ in range(2 if settings.effort == "best" else 1):
+            for stage in (_tree_settings,) if settings.learner == "xgboost" else (_costs, _terms, _columns, _passes):
+                assert tuner.best
+                tried = {trial["name"] for trial in tuner.trials}
+                tuner.choose([each for each in stage(job, tuner.best.recipe) if each[0] not in tried])
+        if not settings.learner and job.batch.places("text") and not settings.quadratic:
+            tuner.blend("naive Bayes", [Ingredient(Bayes())])
+        if settings.effort == "best" and job.batch.places("text"):
+            _embeddings(tuner)
+        if not settings.learner:
+            _landmarks(tuner)
+            _trees(tuner)
+
+
+def _costs(job: Job, recipe: Recipe) -> Iterator[tuple[str, Recipe]]:
+    linear = recipe.learner
+    for factor in (0.25, 0.5, 2):
+        yield f"cost {linear.cost * factor:g}", recipe.with_learner(cost=linear.cost * factor)
+
+
+def _terms(job: Job, recipe: Recipe) -> Iterator[tuple[str, Recipe]]:
+    if not job.batch.places("text"):
+        return
+    present = np.unique(np.concatenate(word_counts(job.batch))).tolist()
+    for factor in (0.5, 1.5, 0) if job.examples.settings.effort == "best" else (0.5,):
+        for count in set(present) - {1}:
+            emphasis = recipe.emphasis.with_words(count, factor)
+            what = f"{count}-word phrases" if count else "character n-grams"
+            yield f"{what} × {emphasis.by_words[count]:g}", replace(recipe, emphasis=emphasis)
+
+
+def _columns(job: Job, recipe: Recipe) -> Iterator[tuple[str, Recipe]]:
+    columns, emphasis = job.batch.columns, recipe.emphasis
+    if len(columns) == 1:
+        return
+    for power in (emphasis.power / 2, emphasis.power * 2):
+        yield f"column weights to the power {power:g}", replace(recipe, emphasis=replace(emphasis, power=power))
+    if job.examples.settings.effort == "best" and len(columns) <= _MOST_BOOSTED:
+        for at, factor in ((at, factor) for at in range(len(columns)) for factor in (0.5, 2)):
+            boosted = replace(emphasis, boosts=(*emphasis.boosts, (at, factor)))
+            yield f"{columns[at].name} × {factor:g}", replace(recipe, emphasis=boosted)
+
+
+def _passes(job: Job, recipe: Recipe) -> Iterator[tuple[str, Recipe]]:
+    linear = recipe.learner
+    if not job.examples.settings.passes:
+        yield f"{2 * linear.passes} passes", recipe.with_learner(passes=2 * linear.passes)
+
+
+def _tree_settings(job: Job, recipe: Recipe) -> Iterator[tuple[str, Recipe]]:
+    trees = recipe.learner
+    # A time limit would cut the rounds of a fit that may run for any length.
+    rounds = trees.rounds if job.examples.settings.time_limit else job.examples.settings.passes
+    for depth in (trees.depth - 2, trees.depth + 4):
+        yield f"trees of depth {depth}", recipe.with_learner(depth=depth, rounds=rounds)
+
+
+def embedded(job: Job, seconds: float = np.inf) -> Ingredient:
+    encoder = open_encoder(job.examples.settings.embeddings or DEFAULT_ENCODER)
+    view = Embedded(job.batch.places("text"), encoder.name, encoder.digest)
+    with progress.step("Embedding the texts", 1) as advance:
+        sees = Seen(view, view(job.batch, within(seconds, advance)))
+    return Ingredient(Landmarks(1.0, opaque=True, seed=job.examples.settings.seed), sees)
+
+
+def _embeddings(tuner: Tuner) -> None:
+    with suppress(OutOfTime):
+        tuner.blend("embeddings", [embedded(tuner.job, 0.75 * tuner.spare)])
+
+
+def _landmarks(tuner: Tuner) -> None:
+    """Distances mean something where most columns are measurements."""
+    job, columns = tuner.job, range(len(tuner.job.batch.columns))
+    if not job.batch.places("text") and len(job.batch.places("number")) >= max(2 * len(columns) / 3, 2):
+        sees = job.seen(Scaled.fit(job.batch, Plain.fit(job.batch, columns, _MOST_MARKED_FEATURES)))
+        variants = [Landmarks(sharpness, seed=job.examples.settings.seed) for sharpness in (1.5, 5, 15, 50)]
+        tuner.blend("nearness to labelled rows", [Ingredient(each, sees) for each in variants], _WORTH_ITS_TIME)
+
+
+def _trees(tuner: Tuner) -> None:
+    assert tuner.best
+    job, effort = tuner.job, tuner.job.examples.settings.effort
+    columns = job.batch.places("number", "date", "category")
+    usefulness = weigh_columns(job.batch.parts, job.examples.labels, tuner.split.train) ** 2
+    most = _TREE_CLASSES[effort] if len(tuner.best.recipe.ingredients) > 1 else _MOST_TREE_CLASSES
+    if job.classes <= most and usefulness[columns].sum() >= _LEAST_FOR_TREES and tuner.allowance > 0:
+        first = job.trees(columns)
+        trees: Any = first.learner
+        trees = replace(trees, seconds=tuner.allowance / 2)
+        variants = [trees, replace(trees, depth=10), *[replace(trees, rate=trees.rate / 3)] * (effort == "best")]
+        tuner.blend("boosted trees", [replace(first, learner=each) for each in variants], _WORTH_ITS_TIME)
