@@ -7,11 +7,19 @@ from pathlib import Path
 import classifying
 import databases
 import filling
+import improving
 import processes
 from measuring import TEXT_SETS
 from peers import PEERS
 
-SUITES = {"classify": classifying.run, "fill": filling.run, "process": processes.run, "scale": processes.run_at_scale}
+SUITES = {
+    "classify": classifying.run,
+    "best": improving.run_best,
+    "tables": improving.run,
+    "fill": filling.run,
+    "process": processes.run,
+    "scale": processes.run_at_scale,
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -1,6 +1,7 @@
 import os
 import random
 
+import numpy as np
 import polars as pl
 import pytest
 from hypothesis import HealthCheck, settings
@@ -54,6 +55,62 @@ def expenses():
 @pytest.fixture(scope="session")
 def model():
     return sortwell.train(_expenses(empty=0)[0], "category")
+
+
+def _xor(rows=1500, seed=0):
+    """No sum of one score for each column can learn this table."""
+    random = np.random.default_rng(seed)
+    age, hours = random.uniform(20, 60, rows).round(1), random.uniform(0, 80, rows).round(1)
+    return pl.DataFrame({"age": age, "hours": hours, "kind": np.where((age > 40) ^ (hours > 40), "odd", "even")})
+
+
+def _reviews(rows=2500, seed=0):
+    """A fifth are bad. Each has one telling word among common ones, and a tenth of those words mislead."""
+    random = np.random.default_rng(seed)
+    bad = random.random(rows) < 0.2
+    telling = np.where(
+        bad ^ (random.random(rows) < 0.1),
+        random.choice(["awful", "terrible", "returned", "shrank"], rows),
+        random.choice(["lovely", "great", "kept", "fits"], rows),
+    )
+    common = [
+        "the",
+        "dress",
+        "it",
+        "was",
+        "and",
+        "i",
+        "a",
+        "top",
+        "size",
+        "colour",
+        "with",
+        "for",
+        "this",
+        "my",
+        "in",
+        "so",
+        "when",
+        "wore",
+        "to",
+        "work",
+        "of",
+        "on",
+        "fabric",
+        "hem",
+    ]
+    texts = [" ".join(random.permutation([word, *random.choice(common, 5)])) for word in telling]
+    return pl.DataFrame({"review": texts, "verdict": np.where(bad, "bad", "good")})
+
+
+@pytest.fixture(scope="session")
+def xor():
+    return _xor
+
+
+@pytest.fixture(scope="session")
+def reviews():
+    return _reviews
 
 
 @pytest.fixture(autouse=True)

@@ -13,6 +13,7 @@ from sortwell.errors import SortwellError
 if TYPE_CHECKING:
     from sortwell.api.databases import runs
     from sortwell.api.filling import fill, undo
+    from sortwell.api.insight import check, compare, explain
     from sortwell.api.models import evaluate, predict, train
     from sortwell.api.reading import inspect, read
     from sortwell.estimators import Classifier
@@ -23,7 +24,10 @@ __all__ = [
     "Classifier",
     "Model",
     "SortwellError",
+    "check",
+    "compare",
     "evaluate",
+    "explain",
     "fill",
     "inspect",
     "load",
@@ -38,6 +42,7 @@ __all__ = [
 _HOMES = {
     "api.databases": ("runs",),
     "api.filling": ("fill", "undo"),
+    "api.insight": ("check", "compare", "explain"),
     "api.models": ("evaluate", "predict", "train"),
     "api.reading": ("inspect", "read"),
     "estimators": ("Classifier",),

@@ -135,3 +135,19 @@ def test_imports_only_what_it_needs(arguments, unwanted):
 
 def test_the_command_reference_is_current():
     assert (ROOT / "docs/commands.md").read_text() == reference(), "Run `make docs`."
+
+
+def test_compare_explain_and_check_speak_to_people_and_programs():
+    assert (
+        "NOT met"
+        in run("train 'my costs.csv' --target category --out m --columns amount --good-enough top1=0.9").stdout
+    )
+    run("train 'my costs.csv' --target category --out m")
+    for line, key, words in [
+        ("compare 'my costs.csv' --target category", "steps", "may be noise"),
+        ("explain m", "features", "Importance: memo"),
+        ("explain m 'my costs.csv' --row 4", "explanations", "suggests  Travel"),
+        ("check 'my costs.csv' --target category", "rows", "0 look wrong"),
+    ]:
+        assert answer(line)[key]
+        assert words in run(line).stdout

@@ -76,7 +76,9 @@ def test_scores_and_shortlist_match_a_matrix_product(classes):
     expected = array[rows] @ weights - 1.5
     assert scorer.scores(as_matrix(array), rows)[:, :classes] == pytest.approx(expected, abs=1e-5)
 
-    listed = shortlist(scorer, as_matrix(array), rows, min(6, classes), sizes, tilt=0.3)
+    listed = shortlist(
+        lambda some: scorer.scores(as_matrix(array), some), scorer.offset, rows, min(6, classes), sizes, tilt=0.3
+    )
     best = np.argsort(-(expected + 0.3 * sizes), axis=1)[:, :6]
     assert listed.classes.T.tolist() == best.tolist()
     assert pytest.approx(np.take_along_axis(expected, best, 1), abs=1e-5) == listed.scores.T

@@ -7,8 +7,9 @@ import pytest
 from sortwell.demo import catalogue
 from sortwell.filling.files import FileFill
 from sortwell.filling.outcome import Outcome
+from sortwell.model.clock import Clock
 from sortwell.model.examples import gather
-from sortwell.model.training import train
+from sortwell.model.training import carry_out, plan
 from sortwell.options import FillOptions, LabelOptions, Settings
 from sortwell.report.findings import Findings
 from sortwell.tables import open_table
@@ -21,7 +22,7 @@ def find():
     def find(frame, target, precision=None):
         table = open_table(frame)
         examples = gather(table, target, Settings())
-        model, answers = train(examples)
+        model, answers = carry_out(plan(examples, Clock()))
         outcome = None
         if precision:
             job = FileFill(table, target, model, LabelOptions(), FillOptions(precision=precision), Outcome(precision))

@@ -68,6 +68,13 @@ def write_page(report: storage.Address, draw: Callable[[], str]) -> None:
         file.write(page.encode())
 
 
+def write_table(frame: pl.DataFrame, out: Out) -> str | None:
+    """A table that a job made anew. Gives its name, if it is to be written."""
+    if out is not None:
+        save(open_table(frame), out, lambda batch: Edit(pl.DataFrame()))
+    return None if out is None else os.fspath(out)
+
+
 @dataclass
 class Written(Result):
     """The result of a job that edits rows."""

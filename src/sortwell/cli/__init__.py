@@ -1,5 +1,6 @@
-"""The command line. Each command parses its flags, calls one library function and shows the result."""
+"""The command line. Importing a module of commands adds them to `main`."""
 
-from sortwell.cli.commands import main
+from sortwell.cli import commands, insight
+from sortwell.cli.frame import main
 
-__all__ = ["main"]
+__all__ = ["commands", "insight", "main"]

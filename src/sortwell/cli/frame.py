@@ -89,7 +89,16 @@ def _bars() -> Iterator[None]:
             yield
 
 
-def command(group: click.Group, example: str) -> Decorator:
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="sortwell", prog_name="sortwell")
+def main() -> None:
+    """Fill the empty cells of a table's category column.
+
+    Try `sortwell demo`, then `sortwell fill products.xlsx --target category`.
+    """
+
+
+def command(example: str, group: click.Group = main) -> Decorator:
     """Make a function that returns `Shown` a command."""
 
     def decorate(function: Callable[..., Shown]) -> click.Command:

@@ -23,13 +23,17 @@ def next_command(purpose: str, *words: object) -> str:
     return f"{purpose}: {shlex.join(['sortwell', *(without_secrets(str(word)) for word in words)])}"
 
 
-def _some(items: Iterable[str]) -> str:
+def wrote(*files: object) -> list[str]:
+    return [f"Wrote {' and '.join(map(str, written))}."] if (written := [file for file in files if file]) else []
+
+
+def some(items: Iterable[str]) -> str:
     listed = list(items)
     more = f" and {len(listed) - _MOST_LISTED:,} more" if len(listed) > _MOST_LISTED else ""
     return ", ".join(listed[:_MOST_LISTED]) + more
 
 
-def _grid(rows: Sequence[Sequence[str]]) -> Iterator[str]:
+def grid(rows: Sequence[Sequence[str]]) -> Iterator[str]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         yield "  " + "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip()
@@ -37,7 +41,7 @@ def _grid(rows: Sequence[Sequence[str]]) -> Iterator[str]:
 
 def _spellings(spellings: dict[str, list[str]]) -> Iterator[str]:
     if spellings:
-        yield "Read as one class: " + _some(" = ".join(map(repr, [label, *rest])) for label, rest in spellings.items())
+        yield "Read as one class: " + some(" = ".join(map(repr, [label, *rest])) for label, rest in spellings.items())
 
 
 def of_quality(quality: Quality, rows: str) -> Iterator[str]:
@@ -52,13 +56,24 @@ def of_quality(quality: Quality, rows: str) -> Iterator[str]:
         yield f"Most often mistaken: {', '.join(pairs)}."
 
 
+def of_two_classes(quality: Quality) -> Iterator[str]:
+    for label, own in quality.per_class.items() if quality.auc else ():
+        yield f"{label!r}: {own['recall']:.1%} found, and right {own['precision']:.1%} of the time."
+
+
 def of_model(model: Model) -> Iterator[str]:
     yield f"Learnt {model.target!r} from {model.rows:,} labelled rows in {model.classes:,} classes."
-    yield "Columns: " + _some(f"{column.name} ({column.kind})" for column in model.columns)
+    yield "Columns: " + some(f"{column.name} ({column.kind})" for column in model.columns)
     if model.left_out:
-        yield "Left out: " + _some(f"{name} ({why})" for name, why in model.left_out.items())
+        yield "Left out: " + some(f"{name} ({why})" for name, why in model.left_out.items())
     yield from _spellings(model.known.spellings)
     yield from of_quality(model.named().quality, "held-out rows")
+    yield from of_two_classes(model.named().quality)
+    if len(model.blend.members) > 1:
+        yield "Blended: " + ", ".join(f"{each.learner} {each.share:.0%}" for each in model.blend.members) + "."
+    for goal in model.goals:
+        verdict = "was met" if goal["met"] else "was NOT met"
+        yield f"The goal {goal['metric']}={goal['wanted']:g} {verdict}: held-out rows give {goal['reached']:.3f}."
 
 
 def of_fill(result: Filled, verb: str = "Filled", locked: str = "formula, error or merged cells") -> Iterator[str]:
@@ -78,7 +93,7 @@ def of_fill(result: Filled, verb: str = "Filled", locked: str = "formula, error 
         yield result.advice
 
 
-def _brief(text: str | None, most: int) -> str:
+def brief(text: str | None, most: int) -> str:
     return " ".join((text or "").split())[:most]
 
 
@@ -87,14 +102,14 @@ def of_fill_in_place(result: FilledInPlace) -> Iterator[str]:
     if result.skipped:
         yield f"Skipped {result.skipped:,} planned cells: they, or their rows' inputs, had changed."
     if result.sample and not result.applied:
-        grid = [["key", "new value", "confidence", "inputs"]]
+        rows = [["key", "new value", "confidence", "inputs"]]
         for each in result.sample:
             value = f"{each['name']} ({each['value']})" if each["name"] else each["value"]
-            inputs = _brief(" | ".join(filter(None, each["inputs"].values())), 60)
-            grid.append([", ".join(each["key"].values()), value, f"{each['confidence']:.1%}", inputs])
-        yield from _grid(grid)
+            inputs = brief(" | ".join(filter(None, each["inputs"].values())), 60)
+            rows.append([", ".join(each["key"].values()), value, f"{each['confidence']:.1%}", inputs])
+        yield from grid(rows)
     if result.triggers:
-        yield f"Update triggers, whose work undo cannot take back: {_some(result.triggers)}."
+        yield f"Update triggers, whose work undo cannot take back: {some(result.triggers)}."
     if result.suggestions_to:
         yield f"Wrote the suggestions to {result.suggestions_to}."
     if result.run:
@@ -104,25 +119,25 @@ def of_fill_in_place(result: FilledInPlace) -> Iterator[str]:
 
 
 def of_runs(found: Runs) -> Iterable[str]:
-    grid = [["run", "time (UTC)", "table", "column", "filled", "confirmed", ""]]
+    rows = [["run", "time (UTC)", "table", "column", "filled", "confirmed", ""]]
     for run in found.runs:
         counts = f"{run['filled']:,}", f"{run['confirmed']:,}", "undone" * run["undone"]
-        grid.append([run["run"], run["time"][:19], run["table"], run["column"], *counts])
-    return _grid(grid) if found.runs else ["No fill has been applied to this database."]
+        rows.append([run["run"], run["time"][:19], run["table"], run["column"], *counts])
+    return grid(rows) if found.runs else ["No fill has been applied to this database."]
 
 
 def of_inspection(found: Inspection) -> Iterator[str]:
     yield f"{found.source}: {found.rows:,} rows ({'; '.join(f'{what}: {how}' for what, how in found.read_as.items())})"
-    grid = [["column", "kind", "missing", "distinct", "example", ""]]
+    rows = [["column", "kind", "missing", "distinct", "example", ""]]
     for column in found.columns:
-        example = _brief(column["example"], 32)
+        example = brief(column["example"], 32)
         why = f"left out: {column['left_out']}" if column["left_out"] else ""
-        grid.append([column["name"], column["kind"], f"{column['missing']:,}", f"{column['distinct']:,}", example, why])
-    yield from _grid(grid)
+        rows.append([column["name"], column["kind"], f"{column['missing']:,}", f"{column['distinct']:,}", example, why])
+    yield from grid(rows)
     if found.target:
         yield f"{found.target!r}: {found.labelled:,} labelled rows in {found.classes:,} classes; {found.empty:,} empty."
     if found.class_sizes:
-        yield "Largest: " + _some(f"{label} ({size:,})" for label, size in found.class_sizes.items())
+        yield "Largest: " + some(f"{label} ({size:,})" for label, size in found.class_sizes.items())
         yield f"Classes with fewer than five rows: {sum(size < 5 for size in found.class_sizes.values()):,}."
     yield from _spellings(found.spellings)
     conflicts = f"; {found.conflicts:,} sets of equal rows have several labels" if found.conflicts else ""

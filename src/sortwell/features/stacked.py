@@ -11,6 +11,8 @@ from sortwell.features.views import Batch, Legend, Origin
 from sortwell.native import Array, Matrix
 from sortwell.native.joining import side_by_side
 
+_SMOOTHING, _LEAST_CONTRAST = 4, 0.1
+
 
 @dataclass(frozen=True)
 class Stacked:
@@ -47,6 +49,8 @@ class Emphasis:
     """Of the column weights. Above 1, the best columns count for more."""
     boosts: tuple[tuple[int, float], ...] = ()
     """Columns, each with a factor for its weight."""
+    contrast: bool = False
+    """Of two classes: whether a feature counts for more the more its frequency differs between them."""
     quadratic: bool = False
 
     def with_words(self, count: int, factor: float) -> "Emphasis":
@@ -54,8 +58,8 @@ class Emphasis:
         factors[count] *= factor
         return replace(self, by_words=tuple(factors))
 
-    def view(self, batch: Batch, weights: Array) -> Stacked:
-        """`weights` say how useful each column is."""
+    def view(self, batch: Batch, weights: Array, labels: Array, rows: Array) -> Stacked:
+        """`weights` say how useful each column is. Only the labels of `rows` are looked at."""
         if self.power != 1 or self.boosts:
             weights = weights**self.power
             for column, factor in self.boosts:
@@ -65,7 +69,19 @@ class Emphasis:
         if self.by_words:
             factors = np.array([*self.by_words, 1], np.float32)
             scales = factors.take(np.concatenate([[1], *word_counts(batch)]), mode="clip")
+        if self.contrast:
+            contrasts = np.concatenate([[1], *(_contrasts(part.matrix, labels, rows) for part in batch.parts)])
+            scales = (contrasts if scales is None else contrasts * scales).astype(np.float32)
         return Stacked(weights, scales, Quadratic.fit(batch, weights) if self.quadratic else None)
+
+
+def _contrasts(matrix: Matrix, labels: Array, rows: Array) -> Array:
+    """Factors that leave the rows about as long as they were."""
+    counts = np.array([matrix.take(rows[labels[rows] == label]).column_sizes() for label in (0, 1)])
+    shares = (counts.sum(axis=1, keepdims=True) + 1) / (counts.sum() + 2)
+    logs = np.log(counts / shares + _SMOOTHING)
+    squares = np.abs(logs[0] - logs[1]) + _LEAST_CONTRAST
+    return np.asarray(np.sqrt(squares / np.average(squares, weights=counts.sum(axis=0) + 1e-9)))
 
 
 def word_counts(batch: Batch) -> list[Array]:

@@ -12,8 +12,8 @@ class Clue(NamedTuple):
 
     feature: int
     weight: float
-    condition: tuple[str, float] | None = None
-    """Where it does so on one side of a value only: "under" or "from", and that value."""
+    split: tuple[float, bool, bool] | None = None
+    """Of a tree: a value, whether the values from it up speak for the class, and whether a gap does."""
 
 
 class Scorer(Protocol):

@@ -17,6 +17,7 @@ from sortwell.progress import Advance, unheard
 
 MOST_ROWS = 20_000
 """Nearness is held for every two rows, in two bytes."""
+_FEW = 10
 _LONGEST = 4_000
 _WHOLE = 65_535
 _ROWS_AT_ONCE = 256
@@ -110,12 +111,13 @@ class Landmarks:
 
 
 def _thinned(rows: Array, labels: Array) -> Array:
-    """At most `MOST_ROWS`, taken from the largest classes first."""
+    """At most `MOST_ROWS`, with the classes in proportion, but a few of each."""
     if len(rows) <= MOST_ROWS:
         return rows
     rows = rows[np.argsort(labels[rows], kind="stable")]
     place_in_class = np.arange(len(rows)) - np.searchsorted(labels[rows], labels[rows])
-    return rows[np.argsort(place_in_class, kind="stable")[:MOST_ROWS]]
+    share = place_in_class / np.bincount(labels[rows])[labels[rows]]
+    return rows[np.lexsort((share, np.minimum(place_in_class, _FEW)))[:MOST_ROWS]]
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,9 @@ Duals = list[tuple[Array, Array]]
 _RUN = 16
 """A pass over all rows takes them in runs of this many neighbours, which memory serves far faster than single rows."""
 _FULL_PASS_EVERY = 5
+_CROWDED, _SETTLING = 4, (0.2, 0.05, 0.02, 0.01, 0.005)
+"""With so many rows for each feature, rows contradict each other, and the last few visited pull the weights their way.
+Further passes with these ever smaller steps still that."""
 
 
 @dataclass(frozen=True)
@@ -66,7 +69,7 @@ class Linear:
         start: Sequence[Duals] = (),
         advance: Advance = unheard,
     ) -> tuple[LinearWeights, Duals]:
-        """Learn from these rows of the matrix, starting from the mean of some earlier fits of it."""
+        """Learn from these rows of the matrix, starting from the mean of some earlier fits, which saves a pass."""
         costs = np.full(matrix.height, self.cost) if row_weights is None else self.cost * row_weights.astype(float)
         rows = rows[costs[rows] > 0]
         squares = np.zeros(matrix.height)
@@ -77,6 +80,11 @@ class Linear:
         everyone = rows[runs[runs < len(rows)]]
         by_block = rows[np.argsort(labels[rows] // LANES, kind="stable")]
         members = np.split(by_block, np.searchsorted(labels[by_block] // LANES, np.arange(1, -(-classes // LANES))))
+        # A fit that is far from its optimum would go further from a start, and outgrow the held-out fits' calibration.
+        crowded = len(rows) > _CROWDED * matrix.width
+        start = () if crowded or row_weights is not None else start
+        passes = max(self.passes - bool(start), 1)
+        dampings = [*[1.0] * max(passes - 1, 1), *[self.damping] * (passes > 1), *_SETTLING * crowded]
         buffers = threading.local()
 
         def fit_block(block: int) -> tuple[Triples, tuple[Array, Array]]:
@@ -96,10 +104,10 @@ class Linear:
                 resume(matrix.arrays, np.unique(np.concatenate([fit[block][0] for fit in start])), duals, weights, used)
             # With its own rows learnt first, one pass over all rows finds those that a block can mistake for them.
             live = visit(members[block], 0, shuffle=True)
-            for turn in range(self.passes):
-                full = turn % _FULL_PASS_EVERY == 0
-                damping = self.damping if 0 < turn == self.passes - 1 else 1.0
-                live = visit(everyone.copy() if full else live, turn + 1, not full, damping)
+            for turn, damping in enumerate(dampings):
+                settles = turn >= passes
+                full = settles or turn % _FULL_PASS_EVERY == 0
+                live = visit(everyone.copy() if full else live, turn + 1, settles or not full, damping)
             found = live.copy(), duals[live]
             duals[live] = 0
             advance(1 / len(members))

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,7 @@ _MOST_ROUNDS, _PATIENCE = 1_000, 10
 _STOPPING_SHARE, _LEAST_TO_STOP = 8, 80
 """One row in this many decides when to stop, if there are enough."""
 _ROUNDS_FOR_FEW = 40
-_DENSE_UP_TO = 40
+_DENSE_UP_TO, _MANY_FEATURES = 40, 8
 _SHARES_AT_ONCE = 1 << 24
 
 
@@ -33,10 +34,11 @@ def _input(matrix: Matrix) -> Any:
 @dataclass(frozen=True)
 class Trees:
     depth: int = 6
-    rate: float = 0.2
+    rate: float = 0.1
     features: float = 0.6
     """The share of the features that each split may choose from."""
-    least_leaf: float = 0.5
+    rows: float = 1.0
+    """The share of the rows that each tree learns from."""
     rounds: int | None = None
     """Unless given, boosting stops when rows that were set aside no longer gain."""
     seconds: float | None = None
@@ -68,7 +70,9 @@ class Trees:
             rows, aside = rows[~stops], data(rows[stops])
         rounds = rounds or (_ROUNDS_FOR_FEW if aside is None else _MOST_ROUNDS)
         learnt = data(rows)
-        booster = xgboost.Booster(self._parameters(classes), [learnt] if aside is None else [learnt, aside])
+        booster = xgboost.Booster(
+            self._parameters(classes, matrix.width), [learnt] if aside is None else [learnt, aside]
+        )
         best, least = 0, np.inf
         for done in range(1, rounds + 1):
             booster.update(learnt, done)
@@ -82,7 +86,7 @@ class Trees:
         best = done if aside is None else best
         return Forest(np.frombuffer(booster[:best].save_raw("ubj"), np.uint8), matrix.width, classes), best
 
-    def _parameters(self, classes: int) -> dict[str, Any]:
+    def _parameters(self, classes: int, width: int) -> dict[str, Any]:
         goal = (
             {"objective": "multi:softprob", "num_class": classes} if classes > 2 else {"objective": "binary:logistic"}
         )
@@ -90,7 +94,9 @@ class Trees:
             "max_depth": self.depth,
             "eta": self.rate,
             "colsample_bynode": self.features,
-            "min_child_weight": self.least_leaf,
+            "colsample_bytree": 0.5 if width >= _MANY_FEATURES else 1,
+            "subsample": self.rows,
+            "min_child_weight": 0.5,
             "max_delta_step": 3,
             "base_score": 0.5,
             "seed": self.seed % 2**31,
@@ -140,20 +146,16 @@ class Forest:
         every = Matrix.of_dense(found[:, :-1])
         return every.where(every.values != 0), found[:, -1]
 
-    def _splits(self) -> Iterator[tuple[int, int, float, bool, float]]:
-        """Each split's class, feature and value, whether high values raise the score, and its gain."""
+    def _splits(self) -> Iterator[tuple[int, Clue]]:
+        """Each split as a clue to a class, with its gain as the weight."""
         model = json.loads(self._booster.save_raw("json"))["learner"]["gradient_booster"]["model"]
         for label, tree in zip(model["tree_info"], model["trees"], strict=True):
             for node, (low, high) in enumerate(zip(tree["left_children"], tree["right_children"], strict=True)):
                 if low >= 0:
                     rises = tree["base_weights"][high] > tree["base_weights"][low]
-                    where, gain = (
-                        (tree["split_indices"][node], tree["split_conditions"][node]),
-                        tree["loss_changes"][node],
-                    )
-                    yield label, *where, rises != (self.classes == 2), gain
-                    if self.classes == 2:
-                        yield 1, *where, rises, gain
+                    for each, up in ((1, rises), (0, not rises)) if self.classes == 2 else ((label, rises),):
+                        split = tree["split_conditions"][node], up, bool(tree["default_left"][node]) != up
+                        yield each, Clue(tree["split_indices"][node], tree["loss_changes"][node], split)
 
     def importances(self) -> Array:
         gains = np.zeros(self.features)
@@ -163,16 +165,14 @@ class Forest:
 
     def clues(self, most: int) -> list[list[Clue]]:
         """A feature's weight is its share of the class's gain. It is named by the split that gains most."""
-        gains: list[dict[int, float]] = [defaultdict(float) for _ in range(self.classes)]
-        best: dict[tuple[int, int], tuple[float, tuple[str, float]]] = {}
-        for label, feature, value, rises, gain in self._splits():
-            gains[label][feature] += gain
-            if gain > best.get((label, feature), (0,))[0]:
-                best[label, feature] = gain, ("from" if rises else "under", value)
-        return [
-            [
-                Clue(at, own[at] / sum(own.values()), best[label, at][1])
-                for at in sorted(own, key=lambda f: -own[f])[:most]
-            ]
-            for label, own in enumerate(gains)
-        ]
+        splits: list[dict[int, list[Clue]]] = [defaultdict(list) for _ in range(self.classes)]
+        for label, clue in self._splits():
+            splits[label][clue.feature].append(clue)
+        return [_summed(list(own.values()))[:most] for own in splits]
+
+
+def _summed(features: list[list[Clue]]) -> list[Clue]:
+    gain = attrgetter("weight")
+    total = sum(clue.weight for clues in features for clue in clues)
+    summed = [max(clues, key=gain)._replace(weight=sum(map(gain, clues)) / total) for clues in features]
+    return sorted(summed, key=gain, reverse=True)

@@ -4,7 +4,7 @@ A softmax over the shortlist and "one of the others" gives each its share. A log
 the first, from its raw score, the size of its class and whether the row repeats a labelled one.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -81,6 +81,15 @@ class Calibration:
         signs = rough._signs(ranked, rough._shares(ranked), repeat)
         correction = _fit_choice(np.stack([0 * signs, signs], axis=1), (ranked.classes[0] == truth).astype(int), plain)
         return cls(classes, rough.slope, size_slope, others_logit, correction)
+
+    def centred(self, listed: Shortlist, label: int, rate: float) -> "Calibration":
+        """Of two classes: shifted until the mean probability of the rarer one over these ranked rows is `rate`."""
+        centred, repeat = self, np.zeros(len(listed.total), bool)
+        size = listed.sizes[:, 0][listed.classes[:, 0] == label][0]
+        for _ in range(4):
+            mean = (centred.probabilities(listed, repeat)[0] * (listed.classes == label)).sum(axis=0).mean()
+            centred = replace(centred, correction=centred.correction + np.eye(6)[3] * np.log(rate / mean) / size)
+        return centred
 
     @property
     def tilt(self) -> float:

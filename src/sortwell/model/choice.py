@@ -113,9 +113,9 @@ class Demand:
             )
         return cls(positive, options.min_recall or 0, options.min_precision or 0)
 
-    def leaning(self, chance: Array, truth: Array, strict: bool = True) -> Array:
+    def leaning(self, chance: Array, positive: Array, strict: bool = True) -> Array:
         """Factors that put the cut-off where these rows meet the demand; unless `strict`, where they come nearest."""
-        curve = Curve.of(chance, truth == self.positive)
+        curve = Curve.of(chance, positive)
         enough = np.flatnonzero(curve.recall >= self.recall) if curve.recall[-1] else np.zeros(1, int)
         at = enough[np.argmax(curve.precision[enough])]
         if len(met := enough[curve.precision[enough] >= self.precision]):
@@ -125,7 +125,7 @@ class Demand:
                 f"No cut-off gives a precision of {self.precision:.1%} on held-out rows. The most is "
                 f"{curve.precision[at]:.1%}, at a recall of {curve.recall[at]:.1%}. Ask for less, or label more rows."
             )
-        return np.abs((np.arange(2) == self.positive) - float(curve.cutoffs[at]))
+        return np.array([1 - curve.cutoffs[at] if label == self.positive else curve.cutoffs[at] for label in (0, 1)])
 
 
 def positive_class(label: str | None, classes: Classes, sizes: Array) -> int:

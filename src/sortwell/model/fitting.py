@@ -148,7 +148,8 @@ class Job:
         stacked = None
         members, matrices, starts = [], [], []
         for at, (each, weight) in enumerate(zip(recipe.ingredients, recipe.weights, strict=True)):
-            sees = each.sees or (stacked := stacked or self.seen(recipe.emphasis.view(self.batch, column_weights)))
+            if not (sees := each.sees or stacked):
+                sees = stacked = self.seen(recipe.emphasis.view(self.batch, column_weights, labels, rows))
             start = [fit[at] for fit in earlier]
             scorer, later = each.learner.fit(
                 sees.matrix, labels, self.classes, rows, self.row_weights, start, lambda done: advance(done / count)

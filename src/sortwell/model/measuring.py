@@ -70,7 +70,7 @@ def measure(job: Job, trials: Sequence[Trial], slope: float) -> Measured:
         again, leaning = fit_on[remembered[fit_on] != NONE], by_class
         if demand and len(new):
             chance = ranked(new)[1].chance_of(np.array(demand.positive))
-            leaning = demand.leaning(chance, truth[new], strict=asked is once)
+            leaning = demand.leaning(chance, truth[new] == demand.positive, strict=asked is once)
         choice = Choice(trust_in_twins(ranked(again)[1], remembered[again], truth[again]) if len(again) else 0, leaning)
         ordered, found = ranked(asked)
         return calibration, choice, ordered, choice(found, remembered[asked])

@@ -55,6 +55,10 @@ class Suggestions:
     def take(self, rows: Array) -> "Suggestions":
         return Suggestions(*(array.take(rows, axis=-1) for array in vars(self).values()))
 
+    @property
+    def ranked(self) -> Ranked:
+        return Ranked(self.classes, self.probabilities, self.unlisted)
+
     def first(self, top: int) -> Self:
         return replace(self, classes=self.classes[:top].copy(), probabilities=self.probabilities[:top].copy())
 
@@ -75,6 +79,11 @@ class Record:
     def take(self, rows: Array) -> "Record":
         arrays = {name: value[rows] for name, value in vars(self).items() if name != "share"}
         return replace(self, **arrays)
+
+    def of_class(self, label: int) -> tuple[Array, Array]:
+        """Where there are two classes: each row's probability of this one, and whether it is of it."""
+        said = self.first == label
+        return np.where(said, self.confidence, 1 - self.confidence), said == self.right
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -137,7 +146,7 @@ class Model:
 
     @property
     def learner(self) -> str:
-        return "+".join(member.learner for member in self.blend.members)
+        return "+".join(dict.fromkeys(member.learner for member in self.blend.members))
 
     @property
     def encoder(self) -> str | None:
@@ -213,9 +222,7 @@ class Model:
             if isinstance(member.view, Embedded):
                 member.view.encoder()
         if demand := Demand.of(replace(options, positive=settings["positive"]), self.known, self.sizes):
-            new = self.record.take(~self.record.repeat)
-            chance = np.where(new.first == demand.positive, new.confidence, 1 - new.confidence)
-            leaning = demand.leaning(chance, np.where(new.right, new.first, 1 - new.first))
+            leaning = demand.leaning(*self.record.take(~self.record.repeat).of_class(demand.positive))
             model = replace(model, choice=replace(self.choice, leaning=leaning))
         return replace(model, settings=settings) if options.given() else model
 

@@ -20,6 +20,8 @@ from sortwell.model.tuning import Done, Tuner
 
 Candidates = list[tuple[str, Recipe]]
 _MOST_BOOSTED = 6
+RARE = 0.1
+"""Of two classes, the share below which one is rare."""
 _WORTH_ITS_TIME = 0.01
 """The share of the loss that trees or landmarks must save, since they slow every prediction."""
 _TREE_CLASSES = {"standard": 12, "best": 100}
@@ -27,6 +29,8 @@ _TREE_CLASSES = {"standard": 12, "best": 100}
 _MOST_TREE_CLASSES = 100
 _LEAST_FOR_TREES = 0.1
 """The share of the columns' usefulness that must lie outside the text."""
+_CHEAP_FOR_TREES = 30_000
+"""Rows times classes."""
 _MOST_MARKED_FEATURES = 100
 
 
@@ -58,6 +62,8 @@ def _costs(job: Job, recipe: Recipe) -> Iterator[tuple[str, Recipe]]:
 def _terms(job: Job, recipe: Recipe) -> Iterator[tuple[str, Recipe]]:
     if not job.batch.places("text"):
         return
+    if job.classes == 2:
+        yield "telling terms weigh more", replace(recipe, emphasis=replace(recipe.emphasis, contrast=True))
     present = np.unique(np.concatenate(word_counts(job.batch))).tolist()
     for factor in (0.5, 1.5, 0) if job.examples.settings.effort == "best" else (0.5,):
         for count in set(present) - {1}:
@@ -92,22 +98,31 @@ def _tree_settings(job: Job, recipe: Recipe) -> Iterator[tuple[str, Recipe]]:
         yield f"trees of depth {depth}", recipe.with_learner(depth=depth, rounds=rounds)
 
 
-def embedded(job: Job, seconds: float = np.inf) -> Ingredient:
+def _embedded(job: Job, seconds: float) -> Ingredient:
     encoder = open_encoder(job.examples.settings.embeddings or DEFAULT_ENCODER)
     view = Embedded(job.batch.places("text"), encoder.name, encoder.digest)
     with progress.step("Embedding the texts", 1) as advance:
         sees = Seen(view, view(job.batch, within(seconds, advance)))
-    return Ingredient(Landmarks(1.0, opaque=True, seed=job.examples.settings.seed), sees)
+    return Ingredient(Landmarks(1.0, cost=10, opaque=True, seed=job.examples.settings.seed), sees)
+
+
+def half_embedded(job: Job, recipe: Recipe, seconds: float = np.inf) -> Recipe:
+    """For where no rows can be spared to weigh the embeddings on."""
+    return replace(
+        recipe, ingredients=tuple(replace(each, share=0.5) for each in (*recipe.ingredients, _embedded(job, seconds)))
+    )
 
 
 def _embeddings(tuner: Tuner) -> None:
     with suppress(OutOfTime):
-        tuner.blend("embeddings", [embedded(tuner.job, 0.75 * tuner.spare)])
+        tuner.blend("embeddings", [_embedded(tuner.job, 0.75 * tuner.spare)])
 
 
 def _landmarks(tuner: Tuner) -> None:
-    """Distances mean something where most columns are measurements."""
+    """Distances mean something where most columns are measurements, and where positives have neighbours."""
     job, columns = tuner.job, range(len(tuner.job.batch.columns))
+    if job.classes == 2 and job.examples.sizes.min() < RARE * len(job.examples.labels):
+        return
     if not job.batch.places("text") and len(job.batch.places("number")) >= max(2 * len(columns) / 3, 2):
         sees = job.seen(Scaled.fit(job.batch, Plain.fit(job.batch, columns, _MOST_MARKED_FEATURES)))
         variants = [Landmarks(sharpness, seed=job.examples.settings.seed) for sharpness in (1.5, 5, 15, 50)]
@@ -120,9 +135,12 @@ def _trees(tuner: Tuner) -> None:
     columns = job.batch.places("number", "date", "category")
     usefulness = weigh_columns(job.batch.parts, job.examples.labels, tuner.split.train) ** 2
     most = _TREE_CLASSES[effort] if len(tuner.best.recipe.ingredients) > 1 else _MOST_TREE_CLASSES
-    if job.classes <= most and usefulness[columns].sum() >= _LEAST_FOR_TREES and tuner.allowance > 0:
-        first = job.trees(columns)
-        trees: Any = first.learner
-        trees = replace(trees, seconds=tuner.allowance / 2)
-        variants = [trees, replace(trees, depth=10), *[replace(trees, rate=trees.rate / 3)] * (effort == "best")]
-        tuner.blend("boosted trees", [replace(first, learner=each) for each in variants], _WORTH_ITS_TIME)
+    if job.classes > most or usefulness[columns].sum() < _LEAST_FOR_TREES or tuner.allowance <= 0:
+        return
+    ingredient = job.trees(columns)
+    usual: Any = ingredient.learner
+    kinds = {"boosted trees": usual}
+    if effort == "best" or len(tuner.split.train) * job.classes <= _CHEAP_FOR_TREES:
+        kinds["deep, varied trees"] = replace(usual, depth=10, rate=0.7 * usual.rate, features=0.4, rows=0.7)
+    for name, trees in kinds.items():
+        tuner.blend(name, [replace(ingredient, learner=replace(trees, seconds=tuner.allowance / 2))], _WORTH_ITS_TIME)

@@ -1,5 +1,6 @@
 """Training: choose a recipe, measure and calibrate it on held-out rows, then fit it on all rows."""
 
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
@@ -8,15 +9,17 @@ import numpy as np
 from sortwell import progress
 from sortwell.errors import SortwellError
 from sortwell.features.embeddings import DEFAULT_ENCODER, open_encoder
-from sortwell.learners.linear import Linear
+from sortwell.learners.weights import LinearWeights
+from sortwell.model.calibration import Calibration
 from sortwell.model.choice import Demand, agreed_labels
-from sortwell.model.clock import Clock
+from sortwell.model.clock import Clock, OutOfTime
 from sortwell.model.examples import Examples
-from sortwell.model.fitting import Job, Recipe
+from sortwell.model.fitting import Fit, Job, Recipe
 from sortwell.model.measuring import measure, try_on
 from sortwell.model.model import Model
 from sortwell.model.quality import Answers, Quality
-from sortwell.model.search import search
+from sortwell.model.search import RARE, half_embedded, search
+from sortwell.model.shortlist import shortlist
 from sortwell.model.splits import Split
 from sortwell.model.tuning import FINAL_FIT, Tuner
 
@@ -24,6 +27,7 @@ _LEAST_TO_TUNE, _LEAST_WITHOUT_TEXT = 400, 60
 """A tuning fold with fewer groups would pick by noise, so its rows serve to measure instead. Without text, learners
 differ so much that a few rows tell them apart."""
 _ENOUGH_HELD_OUT = 40_000
+_ROWS_A_FEATURE = 10
 _CURVE_SHARES = 1 / 8, 1 / 4, 1 / 2, 1
 
 
@@ -52,7 +56,7 @@ def plan(examples: Examples, clock: Clock) -> Plan:
     check(examples)
     job, settings = Job.of(examples), examples.settings
     folds, recipe = job.folds, job.plain_recipe(settings.learner)
-    least = _LEAST_TO_TUNE if job.batch.places("text") and settings.effort != "best" else _LEAST_WITHOUT_TEXT
+    least = _LEAST_TO_TUNE if job.batch.places("text") else _LEAST_WITHOUT_TEXT
     groups = int(np.count_nonzero(folds.speaks_for_group & (folds.fold == 1)))
     tunes = settings.effort != "fast" and folds.count > 2 and groups >= least
     numbers = [number for number in range(folds.count) if not (tunes and number == 1)]
@@ -61,6 +65,9 @@ def plan(examples: Examples, clock: Clock) -> Plan:
     if settings.learner == "xgboost" and clock.limit:
         recipe = recipe.with_learner(seconds=max(clock.left, 0.01) / (1 + FINAL_FIT + (2 if tunes else len(numbers))))
     if not tunes:
+        if settings.effort == "best" and job.batch.places("text") and (settings.embeddings or job.language == "en"):
+            with suppress(OutOfTime):
+                recipe = half_embedded(job, recipe, clock.left / 2)
         return Plan(job, recipe, [folds.split(number) for number in numbers], [])
     search(tuner := Tuner(job, folds.split(1), clock), recipe)
     assert tuner.best
@@ -73,10 +80,9 @@ def carry_out(chosen: Plan) -> tuple[Model, Answers]:
     job, recipe, examples = chosen.job, chosen.recipe, chosen.job.examples
     trials = try_on(job, recipe, chosen.splits)
     measured = measure(job, trials, recipe.slope)
-    if isinstance(linear := recipe.learner, Linear):  # It starts from the held-out fits.
-        recipe = recipe.with_learner(passes=examples.settings.passes or linear.passes - 1)
     with progress.step("Learning from all rows", 1) as advance:
         fit = job.fit(recipe, np.arange(len(examples.labels)), [trial.starts for trial in trials], advance)
+    calibration = _centred(measured.calibration, job, fit)
     fit.matrices.clear()
     seen = np.sort(job.identity[job.folds.speaks_for_inputs])
     model = Model(
@@ -86,7 +92,7 @@ def carry_out(chosen: Plan) -> tuple[Model, Answers]:
         columns=list(job.batch.columns),
         column_weights=fit.column_weights,
         blend=fit.blend.merged(),
-        calibration=measured.calibration,
+        calibration=calibration,
         choice=measured.choice,
         seen=seen,
         seen_labels=agreed_labels(job.folds.inputs, examples.labels, len(seen)),
@@ -98,6 +104,18 @@ def carry_out(chosen: Plan) -> tuple[Model, Answers]:
         settings=asdict(examples.settings),
     )
     return model, measured.answers
+
+
+def _centred(calibration: Calibration, job: Job, fit: Fit) -> Calibration:
+    """Few positives are held out, and the last fit lies a little higher or lower than the others. A model that is too
+    small to learn its rows by heart can take the rate from all of them."""
+    labels, rare = job.examples.labels, int(job.examples.sizes.argmin())
+    small = len(fit.matrices) == 1 and isinstance(fit.blend.members[0].scorer, LinearWeights)
+    small = small and not job.batch.places("text") and len(labels) > _ROWS_A_FEATURE * fit.matrices[0].width
+    if job.classes != 2 or not small or (rate := float(np.mean(labels == rare))) > RARE:
+        return calibration
+    listed = shortlist(fit.scores, fit.blend.offset, np.arange(len(labels)), 2, fit.log_sizes, calibration.tilt)
+    return calibration.centred(listed, rare, rate)
 
 
 def train(examples: Examples) -> Model:

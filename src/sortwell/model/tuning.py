@@ -40,6 +40,8 @@ class Tried:
     losses: Array
     answers: Answers
     seconds: float
+    parts: Sequence["Tried"] = ()
+    """Of a blend: each ingredient alone."""
 
 
 class Tuner:
@@ -124,21 +126,32 @@ class Tuner:
                     alone.append(self._run(name, replace(best.recipe, ingredients=(each,)), watch))
                 except OutOfTime:
                     break
-                if len(alone) > 1 and alone[-1].losses.mean() > alone[-2].losses.mean():
+                if len(alone) > 1 and _loss(alone[-1]) > _loss(alone[-2]):
                     break
         if alone:
-            new = min(alone, key=lambda each: each.losses.mean())
-            mixed = in_parallel(lambda share: self._mixed(best, new, share), _SHARES)
-            self._keep_best([min(mixed, key=lambda each: each.losses.mean())], least_gain)
+            parts = [*(best.parts or [best]), min(alone, key=_loss)]
+            shares = np.array([*(each.share for each in best.recipe.ingredients), 0])
+            # The newcomer takes its share from all alike, so each earlier one then gets another turn.
+            for at in [len(parts) - 1, *range(len(parts) - 1)][: 1 if len(parts) == 2 else None]:
+                mixed = self._best_share(parts, shares, at)
+                shares = np.array([each.share for each in mixed.recipe.ingredients])
+            self._keep_best([replace(mixed, name=f"{name} at {shares[-1]:.0%}")], least_gain)
 
-    def _mixed(self, old: Tried, new: Tried, share: float) -> Tried:
-        def scaled(tried: Tried, part: float) -> list[Ingredient]:
-            factor = tried.slope / tried.recipe.slope
-            return [
-                replace(each, share=part * each.share, slope=factor * (each.slope or each.learner.slope))
-                for each in tried.recipe.ingredients
-            ]
+    def _best_share(self, parts: Sequence[Tried], shares: Array, at: int) -> Tried:
+        own = np.arange(len(parts)) == at
+        others = shares * ~own / shares[~own].sum()
+        tried = [*_SHARES, *[shares[at]] * bool(shares[at])]
+        return min(in_parallel(lambda share: self._mixed(parts, others * (1 - share) + own * share), tried), key=_loss)
 
-        recipe = replace(old.recipe, ingredients=(*scaled(old, 1 - share), *scaled(new, share)))
-        scores = (old.odds * np.float32(1 - share) + new.odds * np.float32(share)) / np.float32(recipe.slope)
-        return self._judge(f"{new.name} at {share:.0%}", recipe, scores, recipe.slope, old.seconds + new.seconds)
+    def _mixed(self, parts: Sequence[Tried], shares: Array) -> Tried:
+        pairs = list(zip(parts, shares.tolist(), strict=True))
+        ingredients = [replace(each.recipe.ingredients[0], share=share, slope=each.slope) for each, share in pairs]
+        recipe = replace(parts[0].recipe, ingredients=tuple(ingredients))
+        scores = np.zeros_like(parts[0].odds)
+        for each, share in pairs:
+            scores += each.odds * np.float32(share / recipe.slope)
+        return replace(self._judge("", recipe, scores, recipe.slope, sum(each.seconds for each in parts)), parts=parts)
+
+
+def _loss(tried: Tried) -> float:
+    return float(tried.losses.mean())

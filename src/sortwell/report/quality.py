@@ -1,9 +1,11 @@
 """The page that says how good a model is, what a fill did, and what to do next."""
 
+from sortwell.model.explaining import column_importances
 from sortwell.model.quality import Quality
 from sortwell.options import FillOptions
 from sortwell.report import confidence, mistakes
 from sortwell.report.findings import Findings
+from sortwell.report.improving import Positives, learning_plot
 from sortwell.report.page import render
 from sortwell.report.sizes import Sizes
 
@@ -21,7 +23,6 @@ def quality_page(findings: Findings) -> str:
     record = model.record if findings.held_out else answered
     asked = fill.precision if fill else FillOptions().precision
     offers = confidence.offers(record, asked, fill.mistake_factor if fill else 1.0)
-    weights = (model.column_weights / model.column_weights.max()).tolist()
     return render(
         "quality.html",
         **vars(findings),
@@ -36,7 +37,9 @@ def quality_page(findings: Findings) -> str:
         judged=len(mistakes.judged_classes(quality)),
         weakest=mistakes.weakest_classes(quality),
         confusions=mistakes.confusions(findings),
-        columns=sorted(zip(model.columns, weights, strict=True), key=lambda pair: -pair[1]),
+        columns=column_importances(model),
+        positives=Positives.of(answered, model.positive) if quality.auc else None,
+        learning=learning_plot(findings.curve) if findings.curve and len(findings.curve) > 1 else None,
     )
 
 

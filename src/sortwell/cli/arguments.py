@@ -1,0 +1,21 @@
+"""The arguments that many commands take, so that each has one name and one meaning."""
+
+import click
+
+from sortwell.cli.frame import Decorator
+
+source, model = click.argument("source"), click.argument("model")
+report = click.option("--report", metavar="FILE.html", help="Also write a page that explains the result.")
+overwrite = click.option("--overwrite", is_flag=True, help="Replace --out if it exists.")
+
+
+def target(about: str, required: bool = False) -> Decorator:
+    return click.option("--target", metavar="COL", required=required, help=about)
+
+
+def out(about: str, shape: str = "FILE", required: bool = True) -> Decorator:
+    return click.option("--out", metavar=shape, required=required, help=about)
+
+
+def top(default: int, about: str) -> Decorator:
+    return click.option("--top", type=click.IntRange(1), default=default, metavar="N", show_default=True, help=about)
