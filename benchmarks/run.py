@@ -6,6 +6,7 @@ from pathlib import Path
 
 import classifying
 import databases
+import designing
 import filling
 import improving
 import processes
@@ -17,6 +18,8 @@ SUITES = {
     "best": improving.run_best,
     "tables": improving.run,
     "fill": filling.run,
+    "classes": designing.run,
+    "similar": designing.run_similar,
     "process": processes.run,
     "scale": processes.run_at_scale,
 }

@@ -11,13 +11,14 @@ from typing import TYPE_CHECKING, Any
 from sortwell.errors import SortwellError
 
 if TYPE_CHECKING:
+    from sortwell import classes
     from sortwell.api.databases import runs
     from sortwell.api.filling import fill, undo
     from sortwell.api.insight import check, compare, explain
-    from sortwell.api.models import evaluate, predict, train
+    from sortwell.api.models import evaluate, load, predict, train
     from sortwell.api.reading import inspect, read
+    from sortwell.api.similar import similar
     from sortwell.estimators import Classifier
-    from sortwell.model.loading import load
     from sortwell.model.model import Model
 
 __all__ = [
@@ -25,6 +26,7 @@ __all__ = [
     "Model",
     "SortwellError",
     "check",
+    "classes",
     "compare",
     "evaluate",
     "explain",
@@ -34,6 +36,7 @@ __all__ = [
     "predict",
     "read",
     "runs",
+    "similar",
     "train",
     "undo",
 ]
@@ -43,15 +46,17 @@ _HOMES = {
     "api.databases": ("runs",),
     "api.filling": ("fill", "undo"),
     "api.insight": ("check", "compare", "explain"),
-    "api.models": ("evaluate", "predict", "train"),
+    "api.models": ("evaluate", "load", "predict", "train"),
     "api.reading": ("inspect", "read"),
+    "api.similar": ("similar",),
     "estimators": ("Classifier",),
-    "model.loading": ("load",),
     "model.model": ("Model",),
 }
 
 
 def __getattr__(name: str) -> Any:
+    if name == "classes":
+        return import_module("sortwell.classes")
     for module, names in _HOMES.items():
         if name in names:
             return getattr(import_module(f"sortwell.{module}"), name)

@@ -127,7 +127,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return self.classes_[found.classes[:top].T], found.probabilities[:top].T
 
     def predict_proba(self, X: Any) -> Array:
-        """Shape (rows, classes). Beyond twelve classes, all but a row's best six share what those leave."""
+        """Shape (rows, classes). Beyond 24 classes, all but a row's best six share what those leave."""
         found = self._suggest(X, 1)
         probabilities = np.repeat(found.unlisted[:, None], len(self.classes_), axis=1)
         np.put_along_axis(probabilities, found.classes.T, found.probabilities.T, axis=1)

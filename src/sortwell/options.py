@@ -164,6 +164,16 @@ class ModelOptions(Options):
 
 
 @dataclass(frozen=True)
+class RollOptions(Options):
+    """Coarser classes than the model's own."""
+
+    bands: str | None = _option(None, str, "NAME:LIMIT,...", "Add buckets up to bands, as in low:233,medium:685,high.")
+    level: int | None = _option(None, _count, "N", "Add classes up to this level of their hierarchy; the top is 1.")
+    hierarchy: Any = _option(None, lambda source: source, "FILE", "A table of node and parent.")  # noqa: RUF009
+    path_mark: str = _option(">", str, "SIGN", "What stands between a path's steps.")
+
+
+@dataclass(frozen=True)
 class Settings(ModelOptions, LabelOptions):
     """How to train."""
 

@@ -151,3 +151,22 @@ def test_compare_explain_and_check_speak_to_people_and_programs():
     ]:
         assert answer(line)[key]
         assert words in run(line).stdout
+
+
+def test_classes_and_similar_speak_to_people_and_programs():
+    Path("edges.csv").write_text("a,b\n" + "".join(f"{n},{n + 1}\n" for n in range(30)))
+    Path("paths.csv").write_text("p,lat,lon\nx>1,1,1\nx>2,2,2\ny>1,3,3\n")
+    for line, key, words in [
+        ("classes buckets 'my costs.csv' --column amount --count 3", "edges", "3 classes of 110 to 110"),
+        ("classes tree paths.csv --target p --count 3", "std_before", "After: 3 classes of 1 to 1"),
+        ("classes graph edges.csv --count 2", "cut", "3.3% of the edges"),
+        ("classes points paths.csv --columns lat,lon --count 3", "centres", "region 3"),
+        ("similar 'my costs.csv' --columns memo --text 'tram, ferry'", "matches", "tram"),
+    ]:
+        assert answer(line)[key]
+        assert words in run(line).stdout
+    following = run("classes buckets 'my costs.csv' --column amount --count 3 --out b.csv").stderr
+    assert run(following.removeprefix("Next: sortwell ")).exit_code == 0
+    said = run("evaluate classes.sortwell b.csv --bands low:10,high").stdout
+    assert "own classes" in said
+    assert "The edge 10 falls inside" in said

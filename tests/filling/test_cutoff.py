@@ -11,7 +11,7 @@ from sortwell.model.model import Record
 
 def find(confidence, right, precision):
     rows = np.ones(len(right), bool)
-    return Threshold.find(Record(confidence, confidence, right, ~rows, 1.0, right), rows, precision)
+    return Threshold.find(Record(rows[None], confidence[None], right, confidence, ~rows, 1.0), rows, precision)
 
 
 @pytest.mark.parametrize(("precision", "rows"), [(0.95, 59), (0.98, 149), (0.99, 299)])

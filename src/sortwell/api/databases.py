@@ -97,7 +97,7 @@ def fill(
             suggestions.place(session, how.suggestions_to, cells)
     if not (how.plan and how.apply):
         settings = Settings.pick(options)
-        result.findings = findings_for(with_marks(table, result.target), result.target, model, settings, report)
+        result.findings = findings_for(with_marks(table, result.target), result.target, model, options, report)
         result.model = result.findings.model
         top = suggestions.TOP if how.suggestions_to else 1
         proposal = propose(table, cells, result.model, settings, asked, result, top)

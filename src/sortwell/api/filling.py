@@ -5,7 +5,7 @@ from pathlib import PurePath
 from typing import Any
 
 from sortwell import storage
-from sortwell.api.models import learn, write_findings
+from sortwell.api.models import learn, load, rolled_up, write_findings
 from sortwell.api.outputs import Out, Written, check_report, check_table_out
 from sortwell.api.sources import open_labelled
 from sortwell.errors import ColumnError, SortwellError
@@ -13,9 +13,17 @@ from sortwell.filling import history
 from sortwell.filling.files import FileFill, FileUndo
 from sortwell.filling.outcome import Outcome
 from sortwell.model import marks
-from sortwell.model.loading import load
 from sortwell.model.model import Model
-from sortwell.options import ApplyOptions, FillOptions, LabelOptions, ReadOptions, Settings, flag_of, refuse_unknown
+from sortwell.options import (
+    ApplyOptions,
+    FillOptions,
+    LabelOptions,
+    ReadOptions,
+    RollOptions,
+    Settings,
+    flag_of,
+    refuse_unknown,
+)
 from sortwell.report.findings import Findings
 from sortwell.result import hidden
 from sortwell.tables import Table, open_table
@@ -56,20 +64,21 @@ def target_for(table: Table, target: str | None, model: Model | None) -> str:
     return name
 
 
-def findings_for(table: Table, target: str, model: Model | None, settings: Settings, report: Out) -> Findings:
+def findings_for(table: Table, target: str, model: Model | None, options: dict[str, Any], report: Out) -> Findings:
     """Trains, unless given a model."""
     if model is None:
-        return learn(table, target, settings, report)
-    for name in replace(
-        settings, embeddings=None, effort="standard" if settings.embeddings else settings.effort
-    ).given():
-        if name not in ("seed", *(option.name for option in LabelOptions.declared())):
-            raise SortwellError(
-                f"{flag_of(name)} is for training, and a given model is already trained. Leave one out."
-            )
-    if names := table.label_names(target):
-        model = replace(model, known=replace(model.known, names=names))
-    return Findings(table.name, table.facts, model, model.quality, held_out=True)
+        findings = learn(table, target, Settings.pick(options), report)
+    else:
+        for name in Settings.pick(options | {"embeddings": None}).given():
+            if name not in ("seed", *(option.name for option in LabelOptions.declared())):
+                raise SortwellError(
+                    f"{flag_of(name)} is for training, and a given model is already trained. Leave one out."
+                )
+        if names := table.label_names(target):
+            model = replace(model, known=replace(model.known, names=names))
+        findings = Findings(table.name, table.facts, model, model.quality, held_out=True)
+    model = rolled_up(findings.model, RollOptions.pick(options))
+    return findings if model is findings.model else Findings(table.name, table.facts, model, model.quality, True)
 
 
 def fill(
@@ -88,7 +97,7 @@ def fill(
     or is only kept as `.table`. A database is changed only with `apply=True`.
     `options` are the command's flags, such as `precision=0.98`.
     """
-    refuse_unknown(options, ReadOptions, Settings, FillOptions, ApplyOptions)
+    refuse_unknown(options, ReadOptions, Settings, FillOptions, ApplyOptions, RollOptions)
     settings, asked = Settings.pick(options), FillOptions.pick(options)
     check_table_out(out, [source, model], overwrite)
     check_report(report, [source, model, out])
@@ -102,7 +111,7 @@ def fill(
     table = open_labelled(source, ReadOptions.pick(options), target or (given.target if given else None))
     target = target_for(table, target, given)
     history.refuse_other_target(table, target)
-    findings = findings_for(table, target, given, settings, report)
+    findings = findings_for(table, target, given, options, report)
 
     result = Filled(asked.precision, target=target, model=findings.model)
     job = FileFill(table, target, findings.model, settings, asked, result)

@@ -1,7 +1,7 @@
 """Training a model, measuring it, and asking it."""
 
 import os
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import polars as pl
@@ -9,14 +9,17 @@ import polars as pl
 from sortwell import storage
 from sortwell.api.outputs import Out, Written, check_model_out, check_report, check_table_out, write_page
 from sortwell.api.sources import open_labelled
-from sortwell.model import training
+from sortwell.classes import grouping
+from sortwell.classes.hierarchy import Hierarchy
+from sortwell.errors import SortwellError
+from sortwell.model import loading, training
 from sortwell.model.clock import Clock
 from sortwell.model.evaluation import examine
 from sortwell.model.examples import gather
-from sortwell.model.loading import load
 from sortwell.model.model import Inputs, Model
 from sortwell.model.quality import Quality
-from sortwell.options import LabelOptions, ModelOptions, ReadOptions, Settings, refuse_unknown
+from sortwell.model.rollup import Rolled
+from sortwell.options import LabelOptions, ModelOptions, ReadOptions, RollOptions, Settings, refuse_unknown
 from sortwell.report.findings import Findings
 from sortwell.result import Result
 from sortwell.tables import Edit, Table, open_table
@@ -35,8 +38,28 @@ def learn(table: Table, target: str, settings: Settings, report: Out = None) -> 
     return Findings(table.name, table.facts, model, model.quality, True, answers, examples.rows, curve=curve)
 
 
+def load(model: Model | storage.Address, **options: Any) -> Model:
+    """The model in a file. `embeddings`, `min_recall`, `min_precision`, `bands` and `level` adjust how it answers."""
+    refuse_unknown(options, ModelOptions, RollOptions)
+    return load_with(model, options)
+
+
 def load_with(model: Model | storage.Address, options: dict[str, Any]) -> Model:
-    return load(model, **asdict(ModelOptions.pick(options)))
+    return rolled_up(loading.load(model, ModelOptions.pick(options)), RollOptions.pick(options))
+
+
+def rolled_up(model: Model, asked: RollOptions) -> Model:
+    if asked.bands and not asked.level and asked.hierarchy is None:
+        return Rolled.of(model, grouping.bands(model, asked.bands))
+    if asked.level and not asked.bands:
+        if asked.hierarchy is None:
+            nodes = Hierarchy.of_paths(model.labels, asked.path_mark)
+        else:
+            nodes = Hierarchy.read(open_table(asked.hierarchy), asked.path_mark)
+        return Rolled.of(model, grouping.level(model, nodes, asked.level))
+    if asked.bands or asked.hierarchy is not None:
+        raise SortwellError("Pass either --bands, or --level with its --hierarchy.")
+    return model
 
 
 def write_findings(report: Out, findings: Findings) -> None:
@@ -68,13 +91,16 @@ def train(
 class Evaluation(Quality, Result):
     repeats: int
     """Rows whose inputs the model has learnt from. They flatter it."""
+    fine: dict[str, float] | None
+    """With `bands` or `level`: top-1 and top-3 in the model's own classes."""
+    straddled: list[dict[str, Any]]
 
 
 def evaluate(
     model: Model | storage.Address, source: Any, *, target: str | None = None, report: Out = None, **options: Any
 ) -> Evaluation:
     """Compare a model's suggestions with the labels in a table. `target` is needed only if its name differs there."""
-    refuse_unknown(options, ReadOptions, LabelOptions, ModelOptions)
+    refuse_unknown(options, ReadOptions, LabelOptions, ModelOptions, RollOptions)
     check_report(report, [source, model])
     loaded = load_with(model, options)
     target = target or loaded.target
@@ -83,12 +109,13 @@ def evaluate(
     quality = Quality.of(exam.answers, loaded.sizes)
     findings = Findings(table.name, table.facts, loaded, quality, False, exam.answers, exam.rows, repeats=exam.repeats)
     write_findings(report, findings)
-    return Evaluation(**asdict(quality), repeats=exam.repeats)
+    return Evaluation(**asdict(quality), repeats=exam.repeats, fine=exam.fine, straddled=loaded.straddled)
 
 
 @dataclass
 class Predictions(Written):
     rows: int = 0
+    straddled: list[dict[str, Any]] = field(default_factory=list)
 
 
 def predict(
@@ -101,11 +128,11 @@ def predict(
     **options: Any,
 ) -> Predictions:
     """Every row plus `prediction_1`, `probability_1` and so on. With `out`, rows stream through in bounded memory."""
-    refuse_unknown(options, ReadOptions, ModelOptions)
+    refuse_unknown(options, ReadOptions, ModelOptions, RollOptions)
     check_table_out(out, [source, model], overwrite, predictions=True)
     loaded = load_with(model, options)
     table = open_table(source, ReadOptions.pick(options), loaded.columns[0].name)
-    inputs, result = Inputs(loaded, table), Predictions()
+    inputs, result = Inputs(loaded, table), Predictions(straddled=loaded.straddled)
     loaded.check_room(table, top)
 
     def add(batch: pl.DataFrame) -> Edit:

@@ -50,7 +50,7 @@ def check_table_out(out: Out, inputs: Sequence[Any], overwrite: bool, prediction
 
 def check_model_out(out: Out, inputs: Sequence[Any], overwrite: bool) -> None:
     if out is not None:
-        check_out(out, "--out", inputs, overwrite, archive.is_model)
+        check_out(out, "--out", inputs, overwrite, archive.holds)
 
 
 def check_report(report: Out, others: Sequence[Any]) -> None:

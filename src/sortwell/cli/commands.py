@@ -9,7 +9,16 @@ from sortwell.cli import arguments as takes
 from sortwell.cli import summaries
 from sortwell.cli.frame import Shown, command, flags
 from sortwell.cli.summaries import next_command, wrote
-from sortwell.options import ApplyOptions, FillOptions, LabelOptions, ModelOptions, ReadOptions, Settings, flag_of
+from sortwell.options import (
+    ApplyOptions,
+    FillOptions,
+    LabelOptions,
+    ModelOptions,
+    ReadOptions,
+    RollOptions,
+    Settings,
+    flag_of,
+)
 from sortwell.storage import is_database
 
 
@@ -87,7 +96,7 @@ def train(source: str, out: str, **options: Any) -> Shown:
 @takes.source
 @takes.target("The column with the true labels, if its name is not the model's.")
 @takes.report
-@flags(ReadOptions, LabelOptions, ModelOptions)
+@flags(ReadOptions, LabelOptions, ModelOptions, RollOptions)
 def evaluate(model: str, source: str, **options: Any) -> Shown:
     """Measure a model on labelled rows that it has not seen."""
     result = sortwell.evaluate(model, source, **options)
@@ -99,6 +108,11 @@ def evaluate(model: str, source: str, **options: Any) -> Shown:
         *summaries.of_two_classes(result),
         *wrote(options["report"]),
     ]
+    if result.fine:
+        lines.insert(
+            1, "In the model's own classes: first right {top1:.1%}, one of three {top3:.1%}.".format(**result.fine)
+        )
+    lines += summaries.of_straddled(result.straddled)
     seen = [f"{result.repeats:,} of these rows repeat ones that the model learnt from."] if result.repeats else []
     return Shown(result.to_json(), lines, [*seen, next_command("Next", "fill", "TABLE", "--model", model)])
 
@@ -109,11 +123,13 @@ def evaluate(model: str, source: str, **options: Any) -> Shown:
 @takes.out("The table to write.")
 @takes.top(3, "Suggestions for each row.")
 @takes.overwrite
-@flags(ReadOptions, ModelOptions)
+@flags(ReadOptions, ModelOptions, RollOptions)
 def predict(model: str, source: str, **options: Any) -> Shown:
     """Add the likeliest classes, with probabilities, to every row."""
     result = sortwell.predict(model, source, **options)
-    return Shown(result.to_json(), [f"Wrote {result.rows:,} rows to {result.out}."])
+    return Shown(
+        result.to_json(), [*summaries.of_straddled(result.straddled), f"Wrote {result.rows:,} rows to {result.out}."]
+    )
 
 
 @command("fill products.xlsx --target category --out filled.xlsx --report report.html")
@@ -123,7 +139,7 @@ def predict(model: str, source: str, **options: Any) -> Shown:
 @takes.out("The table to write; for a file, NAME.filled.EXT unless given.", required=False)
 @takes.report
 @takes.overwrite
-@flags(FillOptions, ApplyOptions, ReadOptions, Settings)
+@flags(FillOptions, ApplyOptions, ReadOptions, Settings, RollOptions)
 def fill(source: str, out: str | None, **options: Any) -> Shown:
     """Fill the empty cells that it is sure of, and suggest for the rest."""
     from sortwell.api.filling import filled_name

@@ -8,8 +8,10 @@ from sortwell.cli import main
 def reference() -> str:
     parts = ["# Commands\n\nThis page is the output of `--help`; `make docs` writes it.\n"]
     root = click.Context(main, info_name="sortwell", terminal_width=110, help_option_names=[])
-    for name, command in main.commands.items():
-        parts.append(f"## {name}\n\n```text\n{command.get_help(click.Context(command, root, name))}\n```\n")
+    for top, group in main.commands.items():
+        inner = {f"{top} {name}": each for name, each in getattr(group, "commands", {}).items()}
+        for name, command in (inner or {top: group}).items():
+            parts.append(f"## {name}\n\n```text\n{command.get_help(click.Context(command, root, name))}\n```\n")
     return "\n".join(parts)
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from sortwell.errors import without_secrets
 
@@ -61,6 +61,13 @@ def of_two_classes(quality: Quality) -> Iterator[str]:
         yield f"{label!r}: {own['recall']:.1%} found, and right {own['precision']:.1%} of the time."
 
 
+def of_straddled(buckets: Iterable[dict[str, Any]]) -> Iterator[str]:
+    for each in buckets:
+        rows = " and ".join(f"{count:,} in {band!r}" for band, count in each["rows"].items())
+        edges, about = " and ".join(f"{edge:g}" for edge in each["edges"]), "" if each["counted"] else "about "
+        yield f"The edge {edges} falls inside the bucket {each['bucket']!r}. Of its labelled rows, {about}{rows}."
+
+
 def of_model(model: Model) -> Iterator[str]:
     yield f"Learnt {model.target!r} from {model.rows:,} labelled rows in {model.classes:,} classes."
     yield "Columns: " + some(f"{column.name} ({column.kind})" for column in model.columns)
@@ -71,6 +78,7 @@ def of_model(model: Model) -> Iterator[str]:
     yield from of_two_classes(model.named().quality)
     if len(model.blend.members) > 1:
         yield "Blended: " + ", ".join(f"{each.learner} {each.share:.0%}" for each in model.blend.members) + "."
+    yield from of_straddled(model.straddled)
     for goal in model.goals:
         verdict = "was met" if goal["met"] else "was NOT met"
         yield f"The goal {goal['metric']}={goal['wanted']:g} {verdict}: held-out rows give {goal['reached']:.3f}."

@@ -42,7 +42,8 @@ def cells_of(column: pl.Series) -> Cells:
 def _fit_text(texts: list[str], language: str, options: Settings) -> tuple[Encoder, Part]:
     words = None
     if {"words", "ngrams"} & set(options.features):
-        words = TextEncoder.fit(texts, language, options.stop_words, options.ngrams, "ngrams" not in options.features)
+        style = "ngrams" if "ngrams" in options.features else "bag"
+        words = TextEncoder.fit(texts, language, options.stop_words, options.ngrams, style)
         if not {"counts", "sentiment"} & set(options.features):
             return words
     return MeasuredText.fit(texts, options.features, words)

@@ -143,13 +143,13 @@ class TextEncoder:
 
     @classmethod
     def fit(
-        cls, texts: list[str], language: str, stop_words: bool, longest_run: int, bag: bool = False
+        cls, texts: list[str], language: str, stop_words: bool, longest_run: int, style: str = "ngrams"
     ) -> tuple["TextEncoder", Part]:
-        """A `bag` has single words alone, all of one weight."""
+        """The style "phrases" has character n-grams only where a script needs them. A "bag" also lacks runs and IDF."""
         stemmer = language if languages.has_stemmer(language) else None
         stops = languages.stop_words(language) if stop_words else []
-        grams = not bag and sum(map(len, texts)) < _LONG_TEXT * (len(texts) - texts.count(""))
-        longest_run = 1 if bag else longest_run
+        grams = style == "ngrams" and sum(map(len, texts)) < _LONG_TEXT * (len(texts) - texts.count(""))
+        longest_run = 1 if style == "bag" else longest_run
         terms = find_terms(texts, Lexicon(stemmer), frozenset(stops), longest_run, grams)
         table = KeyTable()
         found = _Numbered(*(table.number(keys, grow=True) for keys in (terms.stems, terms.runs, terms.grams)))
@@ -162,7 +162,7 @@ class TextEncoder:
         weight[found.runs] = _RUN_WEIGHTS[terms.run_sorts]
         keep = rows_with >= least
         ideographic = np.count_nonzero(terms.run_sorts == COMPOUND) > len(terms.words.tokens) / 2
-        power = 0 if bag else _IDEOGRAPH_IDF_POWER if ideographic else _IDF_POWER
+        power = 0 if style == "bag" else _IDEOGRAPH_IDF_POWER if ideographic else _IDF_POWER
         idf = (weight * _idf(rows_with, len(texts)) ** power)[keep].astype(np.float32)
         renumber = np.where(keep, np.cumsum(keep) - 1, -1).astype(np.int32)
         kept = _Numbered(*(renumber.take(places) for places in found))
@@ -213,11 +213,15 @@ class TextEncoder:
         counts[:stems], counts[stems : stems + len(self.phrases)] = 1, (self.phrases >= 0).sum(axis=1)
         return counts
 
-    def names(self) -> list[str]:
-        """A stem goes by the first word that had it. A word as the first or last of a text has no name of its own."""
+    def stem_names(self) -> list[str]:
+        """A stem goes by the first word that had it."""
         stems = self._table.number(self.lexicon.stems).tolist()
         first = dict(reversed(list(zip(stems, self.lexicon.words.split("\n"), strict=False))))
-        words = [first[stem] for stem in range(len(first))]
+        return [first[stem] for stem in range(len(first))]
+
+    def names(self) -> list[str]:
+        """A word as the first or last of a text has no name of its own."""
+        words = self.stem_names()
         runs = [[words[stem] for stem in run if stem >= 0] for run in self.phrases.tolist()]
         named = words + [phrase(run) if len(run) > 1 else "" for run in runs]
         return named + [""] * (self.width - len(named))

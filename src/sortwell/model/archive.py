@@ -1,4 +1,4 @@
-"""The model file: a zip of one JSON document and the arrays that it names. Loading one runs no code.
+"""A model or index file: a zip of one JSON document and the arrays that it names. Loading one runs no code.
 
 The document mirrors the model's dataclasses field by field, so renaming or adding a field changes the format.
 """
@@ -16,15 +16,16 @@ from sortwell import storage
 from sortwell.errors import ModelFileError
 
 FORMAT_VERSION = 1
-_DOCUMENT = "model.json"
-_FORMAT = "sortwell model"
+_REMAKE = {"model": "train the model again", "index": "delete it, and it is made again"}
 
 
-def save(model: Any, address: storage.Address) -> None:
+def save(model: Any, address: storage.Address, kind: str = "model") -> None:
     """The same model gives the same bytes."""
     with storage.writing(address) as file, zipfile.ZipFile(file, "w") as archive:
 
         def pack(value: Any) -> Any:
+            if value is None or isinstance(value, str):
+                return value
             if isinstance(value, np.ndarray):
                 name = f"arrays/{len(archive.filelist)}.npy"
                 with archive.open(zipfile.ZipInfo(name), "w", force_zip64=True) as member:
@@ -37,40 +38,42 @@ def save(model: Any, address: storage.Address) -> None:
                 return {"map": {key: pack(each) for key, each in value.items()}}
             return [pack(each) for each in value] if isinstance(value, list | tuple) else value
 
-        document = {"format": _FORMAT, "version": FORMAT_VERSION, "model": pack(model)}
-        archive.writestr(zipfile.ZipInfo(_DOCUMENT), json.dumps(document), zipfile.ZIP_DEFLATED)
+        document = {"format": f"sortwell {kind}", "version": FORMAT_VERSION, kind: pack(model)}
+        archive.writestr(zipfile.ZipInfo(f"{kind}.json"), json.dumps(document), zipfile.ZIP_DEFLATED)
 
 
-def is_model(address: storage.Address) -> bool:
+def holds(address: storage.Address, kind: str = "model") -> bool:
     with storage.reading(address) as file:
-        return zipfile.is_zipfile(file) and _DOCUMENT in zipfile.ZipFile(file).namelist()
+        return zipfile.is_zipfile(file) and f"{kind}.json" in zipfile.ZipFile(file).namelist()
 
 
-def load(address: storage.Address, types: Mapping[str, type]) -> Any:
+def load(address: storage.Address, types: Mapping[str, type], kind: str = "model") -> Any:
     """Only the dataclasses in `types` are built."""
     with storage.reading(address) as file:
-        not_a_model = ModelFileError(f"{address} is not a sortwell model. Make one with `sortwell train`.")
+        not_a_model = ModelFileError(
+            f"{address} is not a sortwell {kind}." + " Make one with `sortwell train`." * (kind == "model")
+        )
         if file.read(2) != b"PK":
             raise not_a_model
         try:
             with zipfile.ZipFile(file) as archive:
-                if _DOCUMENT not in archive.namelist():
+                if f"{kind}.json" not in archive.namelist():
                     raise not_a_model
-                document = json.loads(archive.read(_DOCUMENT))
-                if document.get("format") != _FORMAT:
+                document = json.loads(archive.read(f"{kind}.json"))
+                if document.get("format") != f"sortwell {kind}":
                     raise not_a_model
                 if document["version"] > FORMAT_VERSION:
                     raise ModelFileError(
                         f"{address} needs a newer sortwell: its format is version {document['version']}, and this "
-                        f"sortwell reads up to {FORMAT_VERSION}. Upgrade sortwell, or train the model again."
+                        f"sortwell reads up to {FORMAT_VERSION}. Upgrade sortwell, or {_REMAKE[kind]}."
                     )
                 if damaged := archive.testzip():  # Before any array's header is believed.
                     raise ValueError(f"{damaged} fails its checksum")
-                return _unpack(document["model"], archive, types)
+                return _unpack(document[kind], archive, types)
         except ModelFileError:
             raise
         except (zipfile.BadZipFile, zlib.error, *_MALFORMED) as error:
-            raise ModelFileError(f"{address} is damaged ({error}). Copy it again, or train the model again.") from error
+            raise ModelFileError(f"{address} is damaged ({error}). Copy it again, or {_REMAKE[kind]}.") from error
 
 
 _MALFORMED = ValueError, LookupError, TypeError, AttributeError, EOFError, OSError, RuntimeError
@@ -86,5 +89,5 @@ def _unpack(value: Any, archive: zipfile.ZipFile, types: Mapping[str, type]) -> 
         case {"map": items}:
             return {key: _unpack(each, archive, types) for key, each in items.items()}
         case list():
-            return [_unpack(each, archive, types) for each in value]
+            return [each if isinstance(each, str) else _unpack(each, archive, types) for each in value]
     return value

@@ -1,6 +1,7 @@
 """From a table to what can be learnt from it: the labelled rows, and the columns that are fit to use."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeVar
@@ -9,12 +10,13 @@ import numpy as np
 import polars as pl
 
 from sortwell import progress
-from sortwell.errors import ColumnError
+from sortwell.errors import ColumnError, TableError
 from sortwell.features.columns import cells_of
 from sortwell.features.part import Cells
 from sortwell.model import marks
 from sortwell.model.labels import Classes, empty_cells, refuse_continuous
 from sortwell.model.leaks import leaks_into_fill
+from sortwell.model.ranges import Quantity
 from sortwell.native import Array
 from sortwell.options import LabelOptions, Settings
 from sortwell.tables import Converter, Kind, Table, as_text, infer_kinds, split_names
@@ -41,6 +43,9 @@ class Examples:
     places: Array | None = None
     """Where those are in the table."""
     weights: Array | None = None
+    quantity: Quantity | None = None
+    numbers: Array | None = None
+    """Each row's value of that quantity."""
 
     @cached_property
     def sizes(self) -> Array:
@@ -184,13 +189,33 @@ def examples_of(
     for name in [name for name, column in cells.items() if not _varies(column)]:
         left_out[name] = "it is the same in every labelled row"
         del cells[name], kinds[name]
+    quantity, numbers = _quantity(table, inputs, classes, labels, labelled)
+    if quantity and quantity.column in cells and not settings.columns:
+        left_out[quantity.column] = "the classes were cut from it"
+        del cells[quantity.column], kinds[quantity.column]
     if not cells:
         reasons = "".join(f" {name!r} is left out: {why}." for name, why in left_out.items())
         raise ColumnError(f"{table.name} has no column to learn {target!r} from.{reasons}")
     groups, times = _groups(inputs, settings, labelled), _times(table, inputs, settings, labelled)
     shown = inputs[list(kinds)].filter(labelled), labelled.arg_true().to_numpy()
     weights = _weights(table, inputs, settings, labelled)
-    return Examples(target, classes, labels, cells, kinds, left_out, settings, groups, times, *shown, weights)
+    return Examples(
+        target, classes, labels, cells, kinds, left_out, settings, groups, times, *shown, weights, quantity, numbers
+    )
+
+
+def _quantity(
+    table: Table, frame: pl.DataFrame, classes: Classes, labels: Array, labelled: pl.Series
+) -> tuple[Quantity | None, Array | None]:
+    """An ignored column may be it too, so its kind is looked at here."""
+    if not any(label.startswith("under ") for label in classes.labels):
+        return None, None
+    numbers = {}
+    for name in (name for name, kind in infer_kinds(frame, table.options).items() if kind in ("number", "key")):
+        with suppress(TableError):
+            numbers[name] = cells_of(Converter({name: "number"}, table.options)(frame)[name].filter(labelled))
+    found = Quantity.find(classes.labels, labels, numbers)
+    return found, np.asarray(numbers[found.column]) if found else None
 
 
 def _weights(table: Table, frame: pl.DataFrame, settings: Settings, labelled: pl.Series) -> Array | None:

@@ -125,11 +125,11 @@ class Likeness:
 
     def __init__(self, model: Model, cells: Mapping[str, Cells]) -> None:
         self._model = model
-        self._nearest = Nearest(self._matrix(cells))
+        self._nearest = Nearest.of(self._matrix(cells))
 
     def _matrix(self, cells: Mapping[str, Cells]) -> Matrix:
         matrix = Stacked(self._model.column_weights)(Batch.of(self._model.columns, cells))
         return matrix.where(matrix.columns > 0)
 
     def __call__(self, cells: Mapping[str, Cells], top: int, barred: Array) -> tuple[Array, Array]:
-        return self._nearest(self._matrix(cells), top, barred)
+        return self._nearest(self._nearest.ranked(self._matrix(cells)), top, barred)

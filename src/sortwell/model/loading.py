@@ -1,7 +1,5 @@
 """Opening a model file."""
 
-from typing import Any
-
 from sortwell import storage
 from sortwell.errors import ModelFileError
 from sortwell.features.buckets import DateEncoder, NumberEncoder
@@ -24,21 +22,21 @@ from sortwell.model.choice import Choice
 from sortwell.model.labels import Classes
 from sortwell.model.model import Model, Record
 from sortwell.model.quality import Quality
+from sortwell.model.ranges import Quantity
 from sortwell.native import Matrix
-from sortwell.options import ModelOptions, refuse_unknown
+from sortwell.options import ModelOptions
 
 _STORED = (
     *(CategoryEncoder, Column, DateEncoder, Lexicon, MeasuredText, NumberEncoder, TextEncoder),
     *(Embedded, Plain, Quadratic, Scaled, Stacked),
     *(Forest, LinearWeights, Matrix, Nearness),
-    *(Blend, Calibration, Choice, Classes, Member, Model, Quality, Record),
+    *(Blend, Calibration, Choice, Classes, Member, Model, Quality, Quantity, Record),
 )
 
 
-def load(address: storage.Address | Model, **options: Any) -> Model:
-    """The model in a file, or a given one. `embeddings`, `min_recall` and `min_precision` adjust a copy of it."""
-    refuse_unknown(options, ModelOptions)
+def load(address: storage.Address | Model, options: ModelOptions) -> Model:
+    """The model in a file, or a given one, as the options adjust it."""
     model = address if isinstance(address, Model) else archive.load(address, {each.__name__: each for each in _STORED})
     if not isinstance(model, Model):
         raise ModelFileError(f"{address} is damaged: it holds no model. Train the model again.")
-    return model.adjusted(ModelOptions(**options))
+    return model.adjusted(options)

@@ -1,7 +1,7 @@
 """What held-out rows show: how to calibrate, how far to trust a repeat, and how good the model is."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -83,8 +83,9 @@ def measure(job: Job, trials: Sequence[Trial], slope: float) -> Measured:
     (calibration, choice, ordered, found), *reported = in_parallel(lambda plan: judged(*plan), plans)
 
     share = float(np.mean(np.isin(folds.fold, folds.fold[rows[~repeat]])))
-    first, strength = found.classes[0], ordered.scores[0] - trials[0].offset
-    record = Record(found.probabilities[0], strength, first == truth[once], repeat[once], share, first.astype(np.int32))
+    record = Record.of(found, truth[once], ordered.scores[0] - trials[0].offset, repeat[once], share)
+    if examples.numbers is not None:
+        record = replace(record, numbers=examples.numbers[rows[once]])
     asked = np.concatenate(halves)
     suggested, chances, _ = map(np.hstack, zip(*(each[3] for each in reported), strict=True))
     answers = Answers(examples.classes.labels, truth[asked], suggested, chances[0], rows[asked])

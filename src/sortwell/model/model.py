@@ -21,6 +21,7 @@ from sortwell.model.calibration import Calibration
 from sortwell.model.choice import NONE, Choice, Demand, Ranked, positive_class
 from sortwell.model.labels import Classes
 from sortwell.model.quality import Quality
+from sortwell.model.ranges import Quantity
 from sortwell.model.shortlist import log_sizes, places_for, shortlist
 from sortwell.native import Array, Matrix, in_parallel, thread_count
 from sortwell.options import LabelOptions, ModelOptions, ReadOptions, refuse_unknown
@@ -67,23 +68,41 @@ class Suggestions:
 class Record:
     """How the model did on held-out rows, with each group of rows counted once. A fill takes its cut-off from this."""
 
-    confidence: Array
+    classes: Array
+    """The suggestions, `[place, row]`."""
+    probabilities: Array
+    truth: Array
     strength: Array
-    right: Array
     repeat: Array
     share: float
     """Of the labelled rows, the share that gets into the record."""
-    first: Array
-    """The class that was suggested."""
+    numbers: Array | None = None
+    """What the rows' classes were cut from."""
+
+    @classmethod
+    def of(cls, ranked: Ranked, truth: Array, strength: Array, repeat: Array, share: float) -> "Record":
+        return cls(
+            ranked.classes.astype(np.int32), ranked.probabilities, truth.astype(np.int32), strength, repeat, share
+        )
+
+    @property
+    def confidence(self) -> Array:
+        return np.asarray(self.probabilities[0])
+
+    @property
+    def right(self) -> Array:
+        return np.asarray(self.classes[0] == self.truth)
+
+    def ranked(self, classes: int) -> Ranked:
+        rest = np.maximum(1 - self.probabilities.sum(axis=0), 0) / max(classes - len(self.classes), 1)
+        return Ranked(self.classes, self.probabilities, rest)
 
     def take(self, rows: Array) -> "Record":
-        arrays = {name: value[rows] for name, value in vars(self).items() if name != "share"}
-        return replace(self, **arrays)
+        return Record(*(each[..., rows] if isinstance(each, np.ndarray) else each for each in vars(self).values()))  # type: ignore[arg-type]
 
     def of_class(self, label: int) -> tuple[Array, Array]:
         """Where there are two classes: each row's probability of this one, and whether it is of it."""
-        said = self.first == label
-        return np.where(said, self.confidence, 1 - self.confidence), said == self.right
+        return np.where(self.classes[0] == label, self.confidence, 1 - self.confidence), self.truth == label
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -107,6 +126,7 @@ class Model:
     """On held-out rows."""
     trials: list[dict[str, Any]]
     """What tuning tried, with figures from rows that `quality` leaves out."""
+    quantity: Quantity | None
     language: str | None
     left_out: dict[str, str]
     settings: dict[str, Any]
@@ -163,6 +183,11 @@ class Model:
         ]
 
     @property
+    def straddled(self) -> list[dict[str, Any]]:
+        """Where it answers in bands: the buckets that an edge falls inside, with their labelled rows in each band."""
+        return []
+
+    @property
     def positive(self) -> int:
         return positive_class(self.settings["positive"], self.known, self.sizes)
 
@@ -187,6 +212,7 @@ class Model:
             "encoder": self.encoder,
             "cutoff": self.cutoff,
             "goals": self.goals,
+            "straddled": self.straddled,
             "trials": self.trials,
             "held_out_rows": self.quality.rows,
             "baseline_top1": self.quality.baseline_top1,

@@ -10,7 +10,7 @@ from sortwell.native import Array, kernel
 from sortwell.native.compiling import helper
 from sortwell.native.lanes import LANES, above, largest, load, maximum, multiply_add, padded, spread, store
 
-_PLACES, _ALL_UP_TO = 6, 12
+_PLACES, _ALL_UP_TO = 6, 24
 _SCORES_AT_ONCE = 1 << 17
 _ALL_LANES = (1 << LANES) - 1
 

@@ -99,6 +99,7 @@ def carry_out(chosen: Plan) -> tuple[Model, Answers]:
         record=measured.record,
         quality=Quality.of(measured.answers, examples.sizes),
         trials=chosen.trials,
+        quantity=examples.quantity,
         language=job.language,
         left_out=examples.left_out,
         settings=asdict(examples.settings),

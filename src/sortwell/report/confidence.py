@@ -33,7 +33,9 @@ class Offer:
 def record_of(answers: Answers) -> Record:
     """Answers keep no strengths, so only their confidence decides."""
     rows = len(answers.truth)
-    return Record(answers.confidence, np.zeros(rows), answers.right, np.zeros(rows, bool), 1.0, answers.suggested[0])
+    return Record(
+        answers.suggested[:1], answers.confidence[None], answers.truth, np.zeros(rows), np.zeros(rows, bool), 1
+    )
 
 
 def offers(record: Record, asked: float, factor: float) -> dict[float, Offer]:

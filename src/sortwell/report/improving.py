@@ -44,7 +44,7 @@ class Positives:
     def of(cls, record: Record, positive: int) -> "Positives":
         new = record.take(~record.repeat)
         chance, truth = new.of_class(positive)
-        curve, said = Curve.of(chance, truth), new.first == positive
+        curve, said = Curve.of(chance, truth), new.classes[0] == positive
         recall, precision = (float((said & truth).sum() / max(each.sum(), 1)) for each in (truth, said))
 
         def at(recalls: object) -> "np.ndarray":

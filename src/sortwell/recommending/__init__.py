@@ -1,0 +1,1 @@
+"""Similar items, and what each customer is likely to take next."""
