@@ -10,6 +10,7 @@ import designing
 import filling
 import improving
 import processes
+import recommending
 from measuring import TEXT_SETS
 from peers import PEERS
 
@@ -18,6 +19,8 @@ SUITES = {
     "best": improving.run_best,
     "tables": improving.run,
     "fill": filling.run,
+    "recommend": recommending.run,
+    "spark": recommending.run_on_spark,
     "classes": designing.run,
     "similar": designing.run_similar,
     "process": processes.run,

@@ -103,6 +103,61 @@ def _reviews(rows=2500, seed=0):
     return pl.DataFrame({"review": texts, "verdict": np.where(bad, "bad", "good")})
 
 
+def _shop(customers=240, seed=0, each=(12, 2)):
+    """Colleagues share one of twelve themes. Odd customers have few events before the last of ten months."""
+    random = np.random.default_rng(seed)
+    themes = [
+        "garden",
+        "kitchen",
+        "camping",
+        "office",
+        "music",
+        "toy",
+        "bath",
+        "cycling",
+        "pet",
+        "craft",
+        "party",
+        "car",
+    ]
+    items = pl.DataFrame(
+        {"item": [f"i{n}" for n in range(360)], "title": [f"{themes[n % 12]} thing {n}" for n in range(360)]}
+    )
+    rows = []
+    for customer in range(customers):
+        months = [*random.integers(1, 10, each[customer % 2]), 10, 10, 10]
+        for month in months:
+            theme = customer // 10 % 12 if random.random() < 0.6 else random.integers(12)
+            day = f"2024-{month:02}-{random.integers(1, 28):02}"
+            rows.append((f"c{customer}", f"i{theme + 12 * random.integers(30)}", day, "purchase"))
+    people = pl.DataFrame(
+        {"customer": [f"c{n}" for n in range(customers)], "firm": [f"f{n // 10}" for n in range(customers)]}
+    )
+    return pl.DataFrame(rows, ["customer", "item", "time", "event"], orient="row"), items, people
+
+
+def _branches(rows=1500, seed=0):
+    """Each branch goes by another of twelve columns. One branch is tiny, and one has a single class."""
+    random = np.random.default_rng(seed)
+    numbers, branch = random.normal(size=(rows, 12)).round(3), random.integers(0, 4, rows)
+    buys = (numbers[np.arange(rows), branch] > 0) | (branch == 3)
+    names = np.array(["north", "south", "east", "always"], object)[branch]
+    names[:5] = "tiny"
+    return pl.DataFrame(numbers, [f"x{n}" for n in range(12)]).with_columns(
+        branch=pl.Series(names.tolist()), buys=np.where(buys, "yes", "no")
+    )
+
+
+@pytest.fixture(scope="session")
+def shop_events():
+    return _shop
+
+
+@pytest.fixture(scope="session")
+def branches():
+    return _branches
+
+
 @pytest.fixture(scope="session")
 def xor():
     return _xor

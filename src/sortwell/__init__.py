@@ -17,12 +17,15 @@ if TYPE_CHECKING:
     from sortwell.api.insight import check, compare, explain
     from sortwell.api.models import evaluate, load, predict, train
     from sortwell.api.reading import inspect, read
+    from sortwell.api.recommending import recommend
+    from sortwell.api.selecting import select
     from sortwell.api.similar import similar
-    from sortwell.estimators import Classifier
+    from sortwell.estimators import Classifier, MRMRSelector
     from sortwell.model.model import Model
 
 __all__ = [
     "Classifier",
+    "MRMRSelector",
     "Model",
     "SortwellError",
     "check",
@@ -35,7 +38,9 @@ __all__ = [
     "load",
     "predict",
     "read",
+    "recommend",
     "runs",
+    "select",
     "similar",
     "train",
     "undo",
@@ -48,8 +53,10 @@ _HOMES = {
     "api.insight": ("check", "compare", "explain"),
     "api.models": ("evaluate", "load", "predict", "train"),
     "api.reading": ("inspect", "read"),
+    "api.recommending": ("recommend",),
+    "api.selecting": ("select",),
     "api.similar": ("similar",),
-    "estimators": ("Classifier",),
+    "estimators": ("Classifier", "MRMRSelector"),
     "model.model": ("Model",),
 }
 

@@ -1,4 +1,4 @@
-"""sortwell as a scikit-learn estimator."""
+"""sortwell as scikit-learn estimators."""
 
 import inspect
 from dataclasses import replace
@@ -8,16 +8,19 @@ import numpy as np
 import polars as pl
 
 from sortwell.errors import ColumnError
+from sortwell.features.coding import coded_sparse, dense_blocks
+from sortwell.features.mrmr import check_request, mrmr
 from sortwell.model import training
 from sortwell.model.examples import examples_of
 from sortwell.model.labels import Classes
 from sortwell.model.model import Inputs, Suggestions
-from sortwell.native import Array
+from sortwell.native import Array, Matrix
 from sortwell.options import Settings
 from sortwell.tables import Table, open_table
 
 try:
     from sklearn.base import BaseEstimator, ClassifierMixin
+    from sklearn.feature_selection import SelectorMixin
     from sklearn.utils.multiclass import check_classification_targets
     from sklearn.utils.validation import (
         check_array,
@@ -27,15 +30,17 @@ try:
         validate_data,
     )
 except ModuleNotFoundError as error:
-    raise ModuleNotFoundError("sortwell.Classifier needs scikit-learn. Install it: pip install scikit-learn") from error
+    raise ModuleNotFoundError(
+        "sortwell's estimators need scikit-learn. Install it: pip install scikit-learn"
+    ) from error
 
-_LABEL_OPTIONS = "empty_as", "keep_label", "exact_labels"
+_NOT_PARAMETERS = "empty_as", "keep_label", "exact_labels", "by"
 _PARAMETERS = [
     inspect.Parameter(
         name, inspect.Parameter.KEYWORD_ONLY, default=value if isinstance(value, str | int | float) else None
     )
     for name, value in vars(Settings()).items()
-    if name not in _LABEL_OPTIONS
+    if name not in _NOT_PARAMETERS
 ]
 
 
@@ -132,6 +137,40 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         probabilities = np.repeat(found.unlisted[:, None], len(self.classes_), axis=1)
         np.put_along_axis(probabilities, found.classes.T, found.probabilities.T, axis=1)
         return probabilities
+
+
+class MRMRSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
+    """Keeps the `k` features that say most about the class and least about each other, by mutual information.
+
+    `method` is "mid", which subtracts redundancy from relevance, or "miq", which divides by it. `X` holds numbers,
+    dense or sparse. After `fit`, `selected_` has the columns in the order picked, and `relevance_` and `redundancy_`
+    their bits.
+
+    >>> MRMRSelector(k=1).fit([[0, 5], [1, 5], [0, 5], [1, 5]], ["a", "b", "a", "b"]).selected_.tolist()
+    [0]
+    """
+
+    def __init__(self, k: int = 10, method: str = "mid") -> None:
+        self.k, self.method = k, method
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = tags.target_tags.required = True
+        return tags
+
+    def fit(self, X: Any, y: Any) -> Self:
+        check_request(self.k, self.method)
+        X, y = validate_data(self, X, y, accept_sparse="csc", ensure_all_finite="allow-nan")
+        if y.dtype.kind not in "iubUS":
+            check_classification_targets(y)
+        blocks = dense_blocks(X.T) if isinstance(X, np.ndarray) else coded_sparse(Matrix.of_scipy(X.T))
+        picks = np.array(mrmr(blocks, np.unique(y, return_inverse=True)[1], self.k, self.method)).reshape(-1, 3)
+        self.selected_, self.relevance_, self.redundancy_ = picks[:, 0].astype(int), picks[:, 1], picks[:, 2]
+        return self
+
+    def _get_support_mask(self) -> Array:
+        check_is_fitted(self)
+        return np.isin(np.arange(self.n_features_in_), self.selected_)
 
 
 def _is_text(X: Any) -> bool:

@@ -89,6 +89,17 @@ _positive = _number(float, lambda x: x > 0, "a number above 0")
 _up_to_one = _number(float, lambda x: 0 < x <= 1, "a number above 0 and at most 1")
 
 
+def _event_weights(value: Any) -> Any:
+    pairs = value if isinstance(value, Mapping) else [pair for text in _texts(value) for pair in text.split(",")]
+    return _per_column(_number(float, lambda x: x >= 0, "NAME=N with N from 0 up"))(pairs)
+
+
+def _seed() -> Any:
+    return _option(
+        0, _number(int, lambda n: 0 <= n < 2**63, "a whole number from 0 up"), "N", "Seeds every random choice."
+    )
+
+
 class Options:
     """A frozen dataclass of options, checked when it is made. None stands for an option's default."""
 
@@ -213,6 +224,8 @@ class Settings(ModelOptions, LabelOptions):
         repeats=True,
     )
     quadratic: bool = _option(False, _switch, "", "Add the products of pairs of features.")
+    select: int | None = _option(None, _count, "K", "Learn from the K features that mRMR picks.")
+    by: str | None = _option(None, str, "COL", "Train one model for each value of this column.")
     weight: str | None = _option(None, str, "COL", "How much each row counts in learning.")
     class_weight: Literal["balanced"] | Mapping[str, float] = _option(
         {}, _class_weights, "balanced|LABEL=N", "Make a mistake in some classes cost more.", repeats=True
@@ -236,9 +249,7 @@ class Settings(ModelOptions, LabelOptions):
     )
     split_by: str | None = _option(None, str, "COL", "Keep rows with the same value here on one side of a split.")
     split_time: str | None = _option(None, str, "COL", "Hold out the latest rows by this column.")
-    seed: int = _option(
-        0, _number(int, lambda n: 0 <= n < 2**63, "a whole number from 0 up"), "N", "Seeds every random choice."
-    )
+    seed: int = _seed()
 
     def __post_init__(self) -> None:
         if self.embeddings is not None and self.effort is None:
@@ -246,6 +257,36 @@ class Settings(ModelOptions, LabelOptions):
         super().__post_init__()
         if self.embeddings and self.effort != "best":
             raise SortwellError(f"--embeddings goes with --effort best, not {self.effort}.")
+
+
+@dataclass(frozen=True)
+class RecommendOptions(Options):
+    customer: str = _option("customer", str, "COL", "The column that names the customer.")
+    item: str = _option("item", str, "COL", "The column that names the item.")
+    time: str = _option("time", str, "COL", "The events' column of times.")
+    event: str = _option("event", str, "COL", "The events' column of kinds.")
+    quantity: str = _option("quantity", str, "COL", "The events' column of quantities.")
+    organisation: str | None = _option(
+        None, str, "COL", "The column of --customers that colleagues share.", common=True
+    )
+    event_weight: Mapping[str, float] = _option(
+        {},
+        _event_weights,
+        "NAME=N,...",
+        "How much each kind of event counts; 1 unless given.",
+        common=True,
+        repeats=True,
+    )
+    top: int = _option(10, _count, "N", "Items for each customer.", common=True)
+    include_owned: bool = _option(False, _switch, "", "Also recommend items that the customer already has.")
+    evaluate_from: str | None = _option(
+        None, str, "DATE", "Learn from before this day, and measure on the rest.", common=True
+    )
+    select: int = _option(10, _count, "K", "Item features in each customer's model.")
+    learner: Literal["svm", "logistic"] = _option("logistic", _one_of("svm", "logistic"), "svm|logistic", "Their loss.")
+    undersample: float = _option(5.0, _positive, "RATIO", "Other items to learn from, for each that a customer took.")
+    quadratic: bool = _option(False, _switch, "", "Add the products of pairs of item features.")
+    seed: int = _seed()
 
 
 @dataclass(frozen=True)

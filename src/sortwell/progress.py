@@ -13,12 +13,16 @@ def unheard(amount: float) -> None:
     """The `Advance` of a step that nobody watches."""
 
 
-_listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
+def unseen(doing: str, total: float | None) -> AbstractContextManager[Advance]:
+    """The `Listener` for steps that are too many to show."""
+    return nullcontext(unheard)
+
+
+_listener: ContextVar[Listener] = ContextVar("listener", default=unseen)
 
 
 def step(doing: str, total: float | None = None) -> AbstractContextManager[Advance]:
-    listener = _listener.get()
-    return listener(doing, total) if listener else nullcontext(unheard)
+    return _listener.get()(doing, total)
 
 
 @contextmanager

@@ -53,7 +53,7 @@ def mixed(expenses):
         {},
         {"learner": "logistic", "quadratic": True},
         {"learner": "xgboost"},
-        {"features": "ngrams,counts", "ngrams": 3},
+        {"features": "ngrams,counts", "ngrams": 3, "stop_words": True},
     ],
 )
 def test_contributions_add_up_to_the_score(mixed, options):

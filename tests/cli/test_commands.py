@@ -170,3 +170,15 @@ def test_classes_and_similar_speak_to_people_and_programs():
     said = run("evaluate classes.sortwell b.csv --bands low:10,high").stdout
     assert "own classes" in said
     assert "The edge 10 falls inside" in said
+
+
+def test_select_groups_and_recommend_speak_to_people_and_programs(shop_events, branches):
+    for name, frame in zip(("events", "items", "branches"), (*shop_events(40)[:2], branches()), strict=True):
+        frame.write_csv(f"{name}.csv")
+    for line, key, words in [
+        ("select branches.csv --target buys --k 2", "features", "relevance, bits"),
+        ("train branches.csv --target buys --by branch --effort fast --out m", "groups", "3 of 5 groups"),
+        ("recommend events.csv --items items.csv --evaluate-from 2024-10-01", "evaluation", "nDCG"),
+    ]:
+        assert answer(line)[key]
+        assert words in run(line).stdout

@@ -6,7 +6,6 @@ import pytest
 
 from sortwell.demo import catalogue
 from sortwell.filling.files import FileFill
-from sortwell.filling.outcome import Outcome
 from sortwell.model.clock import Clock
 from sortwell.model.examples import gather
 from sortwell.model.training import carry_out, plan
@@ -25,7 +24,8 @@ def find():
         model, answers = carry_out(plan(examples, Clock()))
         outcome = None
         if precision:
-            job = FileFill(table, target, model, LabelOptions(), FillOptions(precision=precision), Outcome(precision))
+            job = FileFill(table, target, model, LabelOptions(), FillOptions(precision=precision))
+            job.settle(job.look(table.read()))
             for batch in table.batches():
                 job(batch)
             outcome = job.outcome

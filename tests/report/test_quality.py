@@ -3,10 +3,10 @@ from dataclasses import replace
 import polars as pl
 import pytest
 
+from sortwell import load
 from sortwell.filling.cutoff import Threshold
 from sortwell.filling.outcome import Outcome
 from sortwell.model.evaluation import examine
-from sortwell.model.loading import load
 from sortwell.model.quality import Quality
 from sortwell.options import LabelOptions
 from sortwell.report.quality import quality_page

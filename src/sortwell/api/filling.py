@@ -1,13 +1,15 @@
 """Filling the empty cells of a table, and taking that back."""
 
+import operator
 from dataclasses import dataclass, replace
+from functools import reduce
 from pathlib import PurePath
 from typing import Any
 
-from sortwell import storage
+from sortwell import progress, storage
 from sortwell.api.models import learn, load, rolled_up, write_findings
 from sortwell.api.outputs import Out, Written, check_report, check_table_out
-from sortwell.api.sources import open_labelled
+from sortwell.api.sources import placed
 from sortwell.errors import ColumnError, SortwellError
 from sortwell.filling import history
 from sortwell.filling.files import FileFill, FileUndo
@@ -26,7 +28,8 @@ from sortwell.options import (
 )
 from sortwell.report.findings import Findings
 from sortwell.result import hidden
-from sortwell.tables import Table, open_table
+from sortwell.spark import jobs
+from sortwell.tables import Table, is_spark, open_table
 
 
 @dataclass
@@ -89,6 +92,7 @@ def fill(
     out: Out = None,
     report: Out = None,
     overwrite: bool = False,
+    spark: str | None = None,
     **options: Any,
 ) -> Filled:
     """Fill the empty cells that the model is sure of, and add three suggestions to each empty row.
@@ -102,20 +106,35 @@ def fill(
     check_table_out(out, [source, model], overwrite)
     check_report(report, [source, model, out])
     given = None if model is None else load(model, embeddings=settings.embeddings)
+    if (spark or is_spark(source)) and (given is None or (storage.is_database(source) and out is None)):
+        raise SortwellError("On Spark, a fill needs --model, and a database is not filled in place.")
     if storage.is_database(source) and out is None:
         from sortwell.api import databases
 
         return databases.fill(source, target, given, report, overwrite, options)
     for name in ApplyOptions.pick(options).given():
         raise SortwellError(f"{flag_of(name)} is for filling a database in place, from its URL and without --out.")
-    table = open_labelled(source, ReadOptions.pick(options), target or (given.target if given else None))
-    target = target_for(table, target, given)
-    history.refuse_other_target(table, target)
-    findings = findings_for(table, target, given, options, report)
-
-    result = Filled(asked.precision, target=target, model=findings.model)
-    job = FileFill(table, target, findings.model, settings, asked, result)
-    result.rows = result.write(table, out, job, job.rows)
+    with placed(source, spark, ReadOptions.pick(options), target or (given.target if given else None)) as (
+        table,
+        spread,
+    ):
+        target = target_for(table, target, given)
+        history.refuse_other_target(table, target)
+        findings = findings_for(table, target, given, options, report)
+        result = Filled(asked.precision, target=target, model=findings.model)
+        job = FileFill(table, target, findings.model, settings, asked)
+        if spread and job.outcome.locked:
+            raise SortwellError(f"{table.name} has formulas or merged cells in {target!r}. Fill it without --spark.")
+        with progress.step("Looking at the empty rows"):
+            seen = spread.each(job.look).total() if spread else reduce(operator.add, map(job.look, table.batches()))
+        job.settle(seen)
+        if spread:
+            outcome = jobs.counted(spread, job)
+            result.write_spread(spread, out, job)
+        else:
+            result.write(table, out, job, seen.rows)
+            outcome = job.outcome
+    vars(result).update(outcome.counts(), rows=seen.rows)
     result.advise(findings.model.record, job.cutoff)
     result.findings = replace(findings, fill=result, out=result.out)
     write_findings(report, result.findings)

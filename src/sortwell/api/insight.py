@@ -9,13 +9,15 @@ import polars as pl
 
 from sortwell import progress, storage
 from sortwell.api.models import load_with
-from sortwell.api.outputs import Out, check_report, check_table_out, write_page, write_table
+from sortwell.api.outputs import Out, check_report, check_table_out, write_report, write_table
 from sortwell.api.sources import open_labelled
-from sortwell.errors import SortwellError
-from sortwell.features.views import Legend
+from sortwell.errors import SortwellError, choices
+from sortwell.features.categories import plain
+from sortwell.features.part import take_cells
 from sortwell.model import checking, comparing, explaining, training
 from sortwell.model.clock import Clock
 from sortwell.model.examples import Target, gather
+from sortwell.model.grouped import Grouped
 from sortwell.model.model import Inputs, Model
 from sortwell.options import LabelOptions, ModelOptions, ReadOptions, Settings, refuse_unknown
 from sortwell.result import Result, hidden
@@ -23,13 +25,6 @@ from sortwell.tables import Table, as_text
 
 _ROWS_AT_ONCE, _SIMILAR, _SHOWN = 2_000, 3, 10
 _SUSPECT = 0.4
-
-
-def _draw(report: Out, template: str, **shown: object) -> None:
-    if report is not None:
-        from sortwell.report.page import render
-
-        write_page(report, lambda: render(template, **shown))
 
 
 @dataclass
@@ -58,7 +53,7 @@ def compare(source: Any, target: str, *, report: Out = None, **options: Any) -> 
     examples = gather(table, target, Settings.pick(options))
     ladder = comparing.compare(examples)
     result = Comparison(examples.target, ladder.steps, ladder.skipped)
-    _draw(report, "comparison.html", source=table.name, result=result)
+    write_report(report, "comparison.html", source=table.name, result=result)
     return result
 
 
@@ -80,6 +75,7 @@ def explain(
     source: Any = None,
     *,
     rows: Iterable[int] = (),
+    group: str | None = None,
     top: int = 8,
     out: Out = None,
     report: Out = None,
@@ -90,6 +86,8 @@ def explain(
 
     With one: what spoke for and against the suggestion for each row, or for these `rows`, counted from 0, with the most
     similar rows that the source has labels for.
+
+    Of a model of groups, the pooled one is shown unless a `group` is named.
     """
     refuse_unknown(options, ReadOptions, LabelOptions, ModelOptions)
     if top < 1:
@@ -97,6 +95,11 @@ def explain(
     check_table_out(out, [source, model], overwrite)
     check_report(report, [source, model, out])
     loaded = load_with(model, options)
+    if group is not None and not (isinstance(loaded, Grouped) and plain(group) in loaded.stored):
+        known = choices(group, list(loaded.stored)) if isinstance(loaded, Grouped) else "It was trained without --by."
+        raise SortwellError(f"The model has none for a group {group!r}. {known}")
+    if isinstance(loaded, Grouped) and source is None:
+        loaded = loaded.group(group)
     result = Explanation(loaded.target, loaded.learner)
     if source is None:
         result.columns = explaining.column_importances(loaded)
@@ -108,7 +111,7 @@ def explain(
         result.explanations = _explain_rows(loaded, table, list(rows), top, LabelOptions.pick(options))
         result.table = pl.DataFrame([_flat(each) for each in result.explanations])
     result.out = write_table(result.table, out)
-    _draw(report, "explanation.html", result=result)
+    write_report(report, "explanation.html", result=result)
     return result
 
 
@@ -121,12 +124,12 @@ def _explain_rows(model: Model, table: Table, rows: list[int], top: int, options
     cells, labelled = inputs(frame), target.labelled.arg_true().to_numpy()
     texts = pl.DataFrame([as_text(frame[name]) for name in inputs.names]).to_dicts()
     labels, lines = target.cells.to_list(), table.lines(frame.height).to_list()
-    likeness = explaining.Likeness(model, _some(cells, labelled)) if len(labelled) else None
-    wanted, legend, found = np.array(rows or range(frame.height), int), Legend(model.columns), []
+    likeness = explaining.Likeness(model, take_cells(cells, labelled)) if len(labelled) else None
+    wanted, found = np.array(rows or range(frame.height), int), []
     with progress.step("Explaining", len(wanted)) as advance:
         for first in range(0, len(wanted), _ROWS_AT_ONCE):
             some = wanted[first : first + _ROWS_AT_ONCE]
-            own, alike = _some(cells, some), [list[tuple[int, float]]() for _ in some]
+            own, alike = take_cells(cells, some), [list[tuple[int, float]]() for _ in some]
             if likeness:
                 matches, scores = likeness(
                     own, _SIMILAR, np.where(np.isin(some, labelled), labelled.searchsorted(some), -1)
@@ -135,7 +138,7 @@ def _explain_rows(model: Model, table: Table, rows: list[int], top: int, options
                     list(zip(labelled[at[at >= 0]].tolist(), score.tolist(), strict=False))
                     for at, score in zip(matches, scores, strict=True)
                 ]
-            for row, why, similar in zip(some.tolist(), explaining.reasons(model, own, legend), alike, strict=True):
+            for row, why, similar in zip(some.tolist(), explaining.reasons(model, own), alike, strict=True):
                 found.append(
                     {"row": row, "line": lines[row], "inputs": texts[row], **vars(why)}
                     | {"for": why.side(1, top), "against": why.side(-1, top)}
@@ -148,10 +151,6 @@ def _explain_rows(model: Model, table: Table, rows: list[int], top: int, options
                 )
             advance(len(some))
     return found
-
-
-def _some(cells: dict[str, Any], rows: Any) -> dict[str, Any]:
-    return {name: [each[at] for at in rows] if isinstance(each, list) else each[rows] for name, each in cells.items()}
 
 
 def _flat(explanation: dict[str, Any]) -> dict[str, Any]:
@@ -208,5 +207,5 @@ def check(
     ]
     alike = checking.alike_classes(examples.labels, found.suggested, list(map(examples.classes.shown, names)))
     result = Checked(examples.target, ranked.height, suspects, alike, first, write_table(ranked, out), ranked)
-    _draw(report, "check.html", source=table.name, result=result)
+    write_report(report, "check.html", source=table.name, result=result)
     return result

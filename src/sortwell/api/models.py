@@ -6,9 +6,9 @@ from typing import Any
 
 import polars as pl
 
-from sortwell import storage
+from sortwell import progress, storage
 from sortwell.api.outputs import Out, Written, check_model_out, check_report, check_table_out, write_page
-from sortwell.api.sources import open_labelled
+from sortwell.api.sources import open_labelled, placed, sample_of
 from sortwell.classes import grouping
 from sortwell.classes.hierarchy import Hierarchy
 from sortwell.errors import SortwellError
@@ -16,19 +16,26 @@ from sortwell.model import loading, training
 from sortwell.model.clock import Clock
 from sortwell.model.evaluation import examine
 from sortwell.model.examples import gather
+from sortwell.model.grouping import GroupOutcome, Pool, group_keys, labelled_rows
 from sortwell.model.model import Inputs, Model
 from sortwell.model.quality import Quality
 from sortwell.model.rollup import Rolled
+from sortwell.native import in_parallel
 from sortwell.options import LabelOptions, ModelOptions, ReadOptions, RollOptions, Settings, refuse_unknown
 from sortwell.report.findings import Findings
 from sortwell.result import Result
-from sortwell.tables import Edit, Table, open_table
+from sortwell.spark import jobs
+from sortwell.spark.cluster import Spread
+from sortwell.tables import Edit, Table, is_spark, open_table
 
 _CURVE_FITS = 3
 
 
-def learn(table: Table, target: str, settings: Settings, report: Out = None) -> Findings:
+def learn(table: Table, target: str, settings: Settings, report: Out = None, spread: Spread | None = None) -> Findings:
     """A `report` gets a learning curve, if there is time for it."""
+    if settings.by:
+        grouped = _learn_groups(table, table.column(target), settings, spread)
+        return Findings(table.name, table.facts, grouped, grouped.quality, held_out=True)
     clock = Clock(settings.time_limit)
     examples = gather(table, target, settings)
     plan = training.plan(examples, clock)
@@ -36,6 +43,22 @@ def learn(table: Table, target: str, settings: Settings, report: Out = None) -> 
     drawn = report is not None and clock.left > _CURVE_FITS * (plan.seconds or clock.spent)
     curve = training.learning_curve(plan) if drawn else None
     return Findings(table.name, table.facts, model, model.quality, True, answers, examples.rows, curve=curve)
+
+
+def _learn_groups(table: Table, target: str, settings: Settings, spread: Spread | None) -> Model:
+    table.column(settings.by or "")
+    pool = Pool.of(table, sample_of(table, spread, target, settings), target, settings)
+    if spread:
+        return pool.joined(jobs.trained_groups(spread, pool.trainer))
+    rows = labelled_rows(table.read(), target, settings)
+    groups = [group for _, group in rows.group_by(group_keys(rows[pool.trainer.by]).alias("sortwell_group"))]
+    with progress.step("Learning each group", len(groups)) as advance, progress.listening(progress.unseen):
+
+        def run(group: pl.DataFrame) -> GroupOutcome:
+            advance(1)
+            return pool.trainer(group)
+
+        return pool.joined(in_parallel(run, groups))
 
 
 def load(model: Model | storage.Address, **options: Any) -> Model:
@@ -70,7 +93,14 @@ def write_findings(report: Out, findings: Findings) -> None:
 
 
 def train(
-    source: Any, target: str, *, out: Out = None, report: Out = None, overwrite: bool = False, **options: Any
+    source: Any,
+    target: str,
+    *,
+    out: Out = None,
+    report: Out = None,
+    overwrite: bool = False,
+    spark: str | None = None,
+    **options: Any,
 ) -> Model:
     """Learn the target from its labelled rows. The model holds its held-out quality as `top1`, `top3` and `quality`.
 
@@ -80,7 +110,10 @@ def train(
     settings = Settings.pick(options)
     check_model_out(out, [source], overwrite)
     check_report(report, [source, out])
-    findings = learn(open_labelled(source, ReadOptions.pick(options), target), target, settings, report)
+    if (spark or is_spark(source)) and not settings.by:
+        raise SortwellError("Spark trains one model for each group, so it needs --by. One model trains on one machine.")
+    with placed(source, spark, ReadOptions.pick(options), target) as (table, spread):
+        findings = learn(table, target, settings, report, spread)
     if out is not None:
         findings.model.save(out)
     write_findings(report, replace(findings, out=None if out is None else os.fspath(out)))
@@ -125,18 +158,23 @@ def predict(
     out: Out = None,
     top: int = 3,
     overwrite: bool = False,
+    spark: str | None = None,
     **options: Any,
 ) -> Predictions:
     """Every row plus `prediction_1`, `probability_1` and so on. With `out`, rows stream through in bounded memory."""
     refuse_unknown(options, ReadOptions, ModelOptions, RollOptions)
     check_table_out(out, [source, model], overwrite, predictions=True)
     loaded = load_with(model, options)
-    table = open_table(source, ReadOptions.pick(options), loaded.columns[0].name)
-    inputs, result = Inputs(loaded, table), Predictions(straddled=loaded.straddled)
-    loaded.check_room(table, top)
+    reading, result = ReadOptions.pick(options), Predictions(straddled=loaded.straddled)
+    source = source if is_spark(source) else open_table(source, reading, loaded.columns[0].name)
+    with placed(source, spark, reading, None) as (table, spread):
+        inputs = Inputs(loaded, table)
+        loaded.check_room(table, top)
 
-    def add(batch: pl.DataFrame) -> Edit:
-        return Edit(pl.DataFrame(loaded.spell(loaded.suggest(inputs(batch), top), top)))
+        def add(batch: pl.DataFrame) -> Edit:
+            return Edit(pl.DataFrame(loaded.predictions(inputs(batch), top)))
 
-    result.rows = result.write(table, out, add)
+        if spread:
+            result.write_spread(spread, out, add)
+        result.rows = spread.frame.count() if spread else result.write(table, out, add)
     return result

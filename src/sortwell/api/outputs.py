@@ -12,6 +12,8 @@ from sortwell import progress, storage
 from sortwell.errors import SortwellError
 from sortwell.model import archive, marks
 from sortwell.result import Result, hidden
+from sortwell.spark import jobs
+from sortwell.spark.cluster import Spread
 from sortwell.tables import Edit, Editor, Table, apply_edit, check_output, open_table, save
 
 Out = storage.Address | None
@@ -68,7 +70,14 @@ def write_page(report: storage.Address, draw: Callable[[], str]) -> None:
         file.write(page.encode())
 
 
-def write_table(frame: pl.DataFrame, out: Out) -> str | None:
+def write_report(report: Out, template: str, **shown: object) -> None:
+    if report is not None:
+        from sortwell.report.page import render
+
+        write_page(report, lambda: render(template, **shown))
+
+
+def write_table(frame: pl.DataFrame | Table, out: Out) -> str | None:
     """A table that a job made anew. Gives its name, if it is to be written."""
     if out is not None:
         save(open_table(frame), out, lambda batch: Edit(pl.DataFrame()))
@@ -107,3 +116,12 @@ class Written(Result):
                 save(table, out, counted, drop)
                 self.out = os.fspath(out)
         return done
+
+    def write_spread(self, spread: Spread, out: Out, editor: Editor) -> None:
+        """As `write`, with the editor run by Spark. The result of a Spark frame is one too."""
+        if spread.staged:
+            self.write(spread.table, out, jobs.remote(spread, editor))
+        elif out is not None:
+            raise SortwellError("The result of a Spark DataFrame is one too. Save it with its own `write`, not `out`.")
+        else:
+            self._frame = jobs.edited(spread, editor)

@@ -7,6 +7,7 @@ from sortwell.cli.frame import Decorator
 source, model = click.argument("source"), click.argument("model")
 report = click.option("--report", metavar="FILE.html", help="Also write a page that explains the result.")
 overwrite = click.option("--overwrite", is_flag=True, help="Replace --out if it exists.")
+spark = click.option("--spark", metavar="MASTER", help="Run on Spark: local[*], a master's URL, or submitted.")
 
 
 def target(about: str, required: bool = False) -> Decorator:

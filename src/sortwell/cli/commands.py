@@ -83,6 +83,7 @@ def inspect(source: str, **options: Any) -> Shown:
 @takes.out("The model file to write.", "MODEL")
 @takes.report
 @takes.overwrite
+@takes.spark
 @flags(ReadOptions, Settings)
 def train(source: str, out: str, **options: Any) -> Shown:
     """Learn a column from its labelled rows, and say how well."""
@@ -123,6 +124,7 @@ def evaluate(model: str, source: str, **options: Any) -> Shown:
 @takes.out("The table to write.")
 @takes.top(3, "Suggestions for each row.")
 @takes.overwrite
+@takes.spark
 @flags(ReadOptions, ModelOptions, RollOptions)
 def predict(model: str, source: str, **options: Any) -> Shown:
     """Add the likeliest classes, with probabilities, to every row."""
@@ -139,6 +141,7 @@ def predict(model: str, source: str, **options: Any) -> Shown:
 @takes.out("The table to write; for a file, NAME.filled.EXT unless given.", required=False)
 @takes.report
 @takes.overwrite
+@takes.spark
 @flags(FillOptions, ApplyOptions, ReadOptions, Settings, RollOptions)
 def fill(source: str, out: str | None, **options: Any) -> Shown:
     """Fill the empty cells that it is sure of, and suggest for the rest."""

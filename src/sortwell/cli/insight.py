@@ -51,6 +51,7 @@ def _of_comparison(result: Comparison) -> Iterator[str]:
 @takes.model
 @click.argument("source", required=False)
 @click.option("--row", "rows", type=int, multiple=True, metavar="N", help="Explain only this row, counted from 0.")
+@click.option("--group", metavar="NAME", help="Of a model trained with --by: show this group's.")
 @takes.top(8, "Reasons for each class or row.")
 @takes.out("The table to write the reasons to.", required=False)
 @takes.report

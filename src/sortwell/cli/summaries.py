@@ -76,7 +76,15 @@ def of_model(model: Model) -> Iterator[str]:
     yield from _spellings(model.known.spellings)
     yield from of_quality(model.named().quality, "held-out rows")
     yield from of_two_classes(model.named().quality)
-    if len(model.blend.members) > 1:
+    if model.selected:
+        yield "Selected: " + some(each["name"] for each in model.selected)
+    if groups := getattr(model, "groups", None):
+        own = sum(each["model"] == "own" for each in groups)
+        pooled = f"the pooled one, which is right {model.to_json()['pooled_top1']:.1%} of the time"
+        yield f"{own:,} of {len(groups):,} groups have their own model. The others get {pooled}."
+        failed = [f"{each['group']}: {each['why']}" for each in groups if each["failed"]]
+        yield from (f"Could not learn the group {each}" for each in failed[:_MOST_LISTED])
+    elif len(model.blend.members) > 1:
         yield "Blended: " + ", ".join(f"{each.learner} {each.share:.0%}" for each in model.blend.members) + "."
     yield from of_straddled(model.straddled)
     for goal in model.goals:

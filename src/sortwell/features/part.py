@@ -13,6 +13,10 @@ Cells = list[str] | Array
 """Text with "" for a missing cell, or float64 with NaN. Dates are seconds since 1970."""
 
 
+def take_cells(cells: Mapping[str, Cells], rows: Array) -> dict[str, Cells]:
+    return {name: [each[at] for at in rows] if isinstance(each, list) else each[rows] for name, each in cells.items()}
+
+
 @dataclass(frozen=True)
 class Part:
     matrix: Matrix

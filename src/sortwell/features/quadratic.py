@@ -47,7 +47,7 @@ class Quadratic:
     def fit(cls, batch: Batch, weights: Array) -> "Quadratic":
         """Of too many numbers, those with the largest `weights` are paired."""
         numbers = sorted(batch.places("number", "date"), key=lambda at: -weights[at])
-        used = [at for at in range(len(weights)) if at not in numbers[MOST_NUMBERS:]]
+        used = [at for at in range(len(weights)) if weights[at] and at not in numbers[MOST_NUMBERS:]]
         factors = Scaled.fit(batch, Plain.fit(batch, used, MOST_OTHERS))
         squares = factors.array(batch).astype(float) ** 2
         lengths = (squares.sum(axis=1) ** 2 + (squares**2).sum(axis=1)) / 2

@@ -26,6 +26,8 @@ class Stacked:
         matrix = stack(batch.parts, self.weights)
         if self.scales is not None:
             np.multiply(matrix.values, self.scales.take(matrix.columns), out=matrix.values)
+            if np.count_nonzero(self.weights) < len(self.weights):
+                matrix = matrix.where(matrix.values != 0)
         return side_by_side([matrix, self.quadratic(batch)]) if self.quadratic else matrix
 
     def origins(self, features: Array, legend: Legend) -> list[Origin]:

@@ -209,7 +209,7 @@ class TextEncoder:
 
     def word_counts(self) -> Array:
         """How many words each feature has: 0 for a character n-gram."""
-        counts, stems = np.zeros(self.width, np.int64), len(np.unique(self.lexicon.stems))
+        counts, stems = np.zeros(self.width, np.int64), self._table.number(self.lexicon.stems).max(initial=-1) + 1
         counts[:stems], counts[stems : stems + len(self.phrases)] = 1, (self.phrases >= 0).sum(axis=1)
         return counts
 
@@ -217,7 +217,7 @@ class TextEncoder:
         """A stem goes by the first word that had it."""
         stems = self._table.number(self.lexicon.stems).tolist()
         first = dict(reversed(list(zip(stems, self.lexicon.words.split("\n"), strict=False))))
-        return [first[stem] for stem in range(len(first))]
+        return [first[stem] for stem in range(max(stems, default=-1) + 1)]
 
     def names(self) -> list[str]:
         """A word as the first or last of a text has no name of its own."""

@@ -34,17 +34,25 @@ def rows_needed(precision: float) -> int:
     return math.ceil(math.log(_RISK) / math.log(precision))
 
 
+@dataclass(frozen=True)
 class Sample:
-    """The strengths of the distinct new rows to fill, or of a fair share of them. Memory stays bounded."""
+    """The strengths of the distinct new rows to fill, or of a fair share of them. It adds up, in bounded memory."""
 
-    def __init__(self) -> None:
-        self.identities, self.strengths = np.empty(0, np.uint64), np.empty(0)
+    identities: Array
+    strengths: Array
 
-    def add(self, suggestions: Suggestions) -> None:
+    @classmethod
+    def of(cls, suggestions: Suggestions) -> "Sample":
         new = suggestions.evidence & ~suggestions.repeat
-        keys, first = np.unique(np.append(self.identities, suggestions.identity[new]), return_index=True)
-        self.identities = keys[:_MOST_SAMPLED]
-        self.strengths = np.append(self.strengths, suggestions.strength[new])[first[:_MOST_SAMPLED]]
+        return cls._first(suggestions.identity[new], suggestions.strength[new])
+
+    @classmethod
+    def _first(cls, identities: Array, strengths: Array) -> "Sample":
+        keys, first = np.unique(identities, return_index=True)
+        return cls(keys[:_MOST_SAMPLED], strengths[first[:_MOST_SAMPLED]])
+
+    def __add__(self, other: "Sample") -> "Sample":
+        return self._first(np.append(self.identities, other.identities), np.append(self.strengths, other.strengths))
 
 
 def mistake_factor(held_out: Array, right: Array, to_fill: Array) -> float:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from sortwell import progress
 from sortwell.filling import history
 from sortwell.filling.cutoff import Cutoff, Sample
 from sortwell.filling.outcome import Outcome
@@ -33,28 +32,37 @@ class Targets:
         return Target.of(batch, self._name, self._options, here.tolist(), self._known)
 
 
-class FileFill:
-    """Looks over the empty rows when it is made, and then edits the batches."""
+@dataclass(frozen=True)
+class Look:
+    """What a first pass over the rows shows. It adds up across batches."""
 
-    def __init__(
-        self, table: Table, target: str, model: Model, labels: LabelOptions, options: FillOptions, outcome: Outcome
-    ) -> None:
+    rows: int
+    sample: Sample
+    extra: frozenset[str]
+    """The marks that only some files need."""
+
+    def __add__(self, other: "Look") -> "Look":
+        return Look(self.rows + other.rows, self.sample + other.sample, self.extra | other.extra)
+
+
+class FileFill:
+    """Once it has been given the sum of a `look` at every batch, it edits the batches."""
+
+    def __init__(self, table: Table, target: str, model: Model, labels: LabelOptions, options: FillOptions) -> None:
         self._model, self._target, self._refill = model, target, options.refill
-        self._inputs = Inputs(model, table)
-        self._extra = {name for name in (marks.WAS, marks.REJECTED) if name in table.columns}
-        sample, targets = Sample(), Targets(table, target, model, labels)
-        with progress.step("Looking at the empty rows"):
-            for batch in table.batches():
-                found = targets(batch)
-                sample.add(model.suggest(self._inputs(batch, found.empty)))
-                if (found.empty & found.cells.is_not_null()).any():
-                    self._extra.add(marks.WAS)
-                if _cleared(batch, found).any():
-                    self._extra.add(marks.REJECTED)
-        self.rows, targets.rows = targets.rows, 0
-        self._targets = targets
-        self.cutoff = Cutoff.choose(model.record, sample, options.precision)
-        self.outcome, outcome.locked = outcome, len(targets.locked)
+        self._inputs, self._targets = Inputs(model, table), Targets(table, target, model, labels)
+        self._extra = frozenset(name for name in (marks.WAS, marks.REJECTED) if name in table.columns)
+        self.outcome = Outcome(options.precision, locked=len(self._targets.locked))
+
+    def look(self, batch: pl.DataFrame) -> Look:
+        found = self._targets(batch)
+        needs = {marks.WAS: found.empty & found.cells.is_not_null(), marks.REJECTED: _cleared(batch, found)}
+        sample = Sample.of(self._model.suggest(self._inputs(batch, found.empty)))
+        return Look(batch.height, sample, frozenset(name for name, rows in needs.items() if rows.any()))
+
+    def settle(self, seen: Look) -> None:
+        self._extra, self._targets.rows = self._extra | seen.extra, 0
+        self.cutoff = Cutoff.choose(self._model.record, seen.sample, self.outcome.precision)
 
     def __call__(self, batch: pl.DataFrame) -> Edit:
         found = self._targets(batch)

@@ -38,14 +38,27 @@ class Outcome(Result):
 
     def count(self, suggestions: Suggestions, cutoff: Cutoff, fill: Array, rejected: Array) -> None:
         """Add a batch of empty rows."""
-        expected = float(np.where(suggestions.repeat, cutoff.repeat.precision, cutoff.new.precision)[fill].sum())
-        expected += (self.estimated_precision or 0) * self.filled
-        self.empty += len(fill)
-        self.filled += int(fill.sum())
-        self.no_evidence += int((~suggestions.evidence).sum())
-        self.unsure = self.empty - self.filled - self.no_evidence
-        self.rejected += int(rejected.sum())
-        self.estimated_precision = expected / self.filled if self.filled else None
+        expected = np.where(suggestions.repeat, cutoff.repeat.precision, cutoff.new.precision)[fill]
+        counts = {
+            "filled": len(expected),
+            "no_evidence": int((~suggestions.evidence).sum()),
+            "rejected": int(rejected.sum()),
+        }
+        batch = Outcome(
+            self.precision, len(fill), estimated_precision=float(expected.mean()) if len(expected) else None
+        )
+        vars(batch).update(counts)
+        vars(self).update((self + batch).counts())
+
+    def __add__(self, other: "Outcome") -> "Outcome":
+        total = Outcome(self.precision)
+        for name in ("empty", "filled", "no_evidence", "rejected", "locked"):
+            setattr(total, name, getattr(self, name) + getattr(other, name))
+        total.unsure = total.empty - total.filled - total.no_evidence
+        if total.filled:
+            right = sum((each.estimated_precision or 0) * each.filled for each in (self, other))
+            total.estimated_precision = right / total.filled
+        return total
 
     def advise(self, record: Record, cutoff: Cutoff) -> None:
         """Say why rows were left, once all are counted."""

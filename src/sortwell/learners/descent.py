@@ -55,7 +55,7 @@ def sweep(
     matrix: tuple[Array, Array, Array],
     examples: tuple[Array, Array, Array],
     rule: tuple[bool, float, float, float, float],
-    first_class: int,
+    block: tuple[int, int],
     rows: Array,
     seed: np.uint64,
     damping: float,
@@ -65,10 +65,11 @@ def sweep(
 
     Gives their count. `examples` holds each row's class, cost and squared length. A row of another class costs
     `against` times as much, is pushed down only once it scores above `push`, and is watched while above `watch`.
-    Duals carry their sign.
+    Duals carry their sign. `block` is the first class, and the count of classes.
     """
     starts, columns, values = matrix
     labels, costs, squares = examples
+    first_class, real = block[0], (1 << block[1]) - 1
     logistic, offset, against, push, watch = rule
     weights, duals, used, scratch = state
     scores, steps = scratch[0], scratch[1]
@@ -95,7 +96,8 @@ def sweep(
 
         own = labels[row] - first_class
         lanes = above(score, push) | above(0, load(duals, row * LANES)) | (1 << own if 0 <= own < LANES else 0)
-        if lanes or above(score, watch):
+        lanes &= real
+        if lanes or above(score, watch) & real:
             rows[kept] = row
             kept += 1
         if not lanes:

@@ -43,6 +43,8 @@ class Linear:
     least_weight: float
     rate: float = 1.0
     """The share of a full step that every pass takes."""
+    settles: bool = True
+    """False where the cost is so low that no row can pull far."""
     seed: int = 0
 
     @property
@@ -68,8 +70,12 @@ class Linear:
         row_weights: Array | None = None,
         start: Sequence[Duals] = (),
         advance: Advance = unheard,
+        prior: Array | None = None,
     ) -> tuple[LinearWeights, Duals]:
-        """Learn from these rows of the matrix, starting from the mean of some earlier fits, which saves a pass."""
+        """Learn from these rows of the matrix, starting from the mean of some earlier fits, which saves a pass.
+
+        Weights are drawn toward `prior`, laid out `[feature, class]`, or else toward 0.
+        """
         costs = np.full(matrix.height, self.cost) if row_weights is None else self.cost * row_weights.astype(float)
         rows = rows[costs[rows] > 0]
         squares = np.zeros(matrix.height)
@@ -81,7 +87,7 @@ class Linear:
         by_block = rows[np.argsort(labels[rows] // LANES, kind="stable")]
         members = np.split(by_block, np.searchsorted(labels[by_block] // LANES, np.arange(1, -(-classes // LANES))))
         # A fit that is far from its optimum would go further from a start, and outgrow the held-out fits' calibration.
-        crowded = len(rows) > _CROWDED * matrix.width
+        crowded = len(rows) > _CROWDED * matrix.width and self.settles
         start = () if crowded or row_weights is not None else start
         passes = max(self.passes - bool(start), 1)
         dampings = [*[1.0] * max(passes - 1, 1), *[self.damping] * (passes > 1), *_SETTLING * crowded]
@@ -92,12 +98,16 @@ class Linear:
                 used = np.zeros(matrix.width, bool)
                 buffers.state = aligned_zeros(matrix.width), aligned_zeros(matrix.height), used, aligned_zeros(2)
             weights, duals, used, _ = buffers.state
+            span = block * LANES, min(classes - block * LANES, LANES)
 
             def visit(some: Array, turn: int, shuffle: bool, damping: float = 1.0) -> Array:
                 seed = np.uint64(shuffle * (1 + hash((self.seed, block, turn)) % 2**63))
                 step = damping * self.rate
-                return some[: sweep(matrix.arrays, examples, rule, block * LANES, some, seed, step, buffers.state)]
+                return some[: sweep(matrix.arrays, examples, rule, span, some, seed, step, buffers.state)]
 
+            if prior is not None:
+                own = prior[:, block * LANES : (block + 1) * LANES]
+                weights[:, : own.shape[1]], used[:] = own, True
             if start:
                 for earlier in start:
                     duals[earlier[block][0]] += earlier[block][1] / len(start)

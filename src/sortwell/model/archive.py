@@ -8,7 +8,7 @@ import json
 import zipfile
 import zlib
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 
@@ -20,8 +20,13 @@ _REMAKE = {"model": "train the model again", "index": "delete it, and it is made
 
 
 def save(model: Any, address: storage.Address, kind: str = "model") -> None:
+    with storage.writing(address) as file:
+        write(model, file, kind)
+
+
+def write(model: Any, file: BinaryIO, kind: str = "model") -> None:
     """The same model gives the same bytes."""
-    with storage.writing(address) as file, zipfile.ZipFile(file, "w") as archive:
+    with zipfile.ZipFile(file, "w") as archive:
 
         def pack(value: Any) -> Any:
             if value is None or isinstance(value, str):
@@ -48,32 +53,36 @@ def holds(address: storage.Address, kind: str = "model") -> bool:
 
 
 def load(address: storage.Address, types: Mapping[str, type], kind: str = "model") -> Any:
-    """Only the dataclasses in `types` are built."""
     with storage.reading(address) as file:
-        not_a_model = ModelFileError(
-            f"{address} is not a sortwell {kind}." + " Make one with `sortwell train`." * (kind == "model")
-        )
-        if file.read(2) != b"PK":
-            raise not_a_model
-        try:
-            with zipfile.ZipFile(file) as archive:
-                if f"{kind}.json" not in archive.namelist():
-                    raise not_a_model
-                document = json.loads(archive.read(f"{kind}.json"))
-                if document.get("format") != f"sortwell {kind}":
-                    raise not_a_model
-                if document["version"] > FORMAT_VERSION:
-                    raise ModelFileError(
-                        f"{address} needs a newer sortwell: its format is version {document['version']}, and this "
-                        f"sortwell reads up to {FORMAT_VERSION}. Upgrade sortwell, or {_REMAKE[kind]}."
-                    )
-                if damaged := archive.testzip():  # Before any array's header is believed.
-                    raise ValueError(f"{damaged} fails its checksum")
-                return _unpack(document[kind], archive, types)
-        except ModelFileError:
-            raise
-        except (zipfile.BadZipFile, zlib.error, *_MALFORMED) as error:
-            raise ModelFileError(f"{address} is damaged ({error}). Copy it again, or {_REMAKE[kind]}.") from error
+        return read(file, address, types, kind)
+
+
+def read(file: BinaryIO, address: storage.Address, types: Mapping[str, type], kind: str = "model") -> Any:
+    """Only the dataclasses in `types` are built."""
+    not_a_model = ModelFileError(
+        f"{address} is not a sortwell {kind}." + " Make one with `sortwell train`." * (kind == "model")
+    )
+    if file.read(2) != b"PK":
+        raise not_a_model
+    try:
+        with zipfile.ZipFile(file) as archive:
+            if f"{kind}.json" not in archive.namelist():
+                raise not_a_model
+            document = json.loads(archive.read(f"{kind}.json"))
+            if document.get("format") != f"sortwell {kind}":
+                raise not_a_model
+            if document["version"] > FORMAT_VERSION:
+                raise ModelFileError(
+                    f"{address} needs a newer sortwell: its format is version {document['version']}, and this "
+                    f"sortwell reads up to {FORMAT_VERSION}. Upgrade sortwell, or {_REMAKE[kind]}."
+                )
+            if damaged := archive.testzip():  # Before any array's header is believed.
+                raise ValueError(f"{damaged} fails its checksum")
+            return _unpack(document[kind], archive, types)
+    except ModelFileError:
+        raise
+    except (zipfile.BadZipFile, zlib.error, *_MALFORMED) as error:
+        raise ModelFileError(f"{address} is damaged ({error}). Copy it again, or {_REMAKE[kind]}.") from error
 
 
 _MALFORMED = ValueError, LookupError, TypeError, AttributeError, EOFError, OSError, RuntimeError

@@ -46,6 +46,8 @@ class Examples:
     quantity: Quantity | None = None
     numbers: Array | None = None
     """Each row's value of that quantity."""
+    convert: Converter | None = None
+    """It knows how these columns spell their numbers and dates."""
 
     @cached_property
     def sizes(self) -> Array:
@@ -140,15 +142,16 @@ def _varies(cells: Cells) -> bool:
     return cells.count(cells[0]) < len(cells) if isinstance(cells, list) else len(np.unique(cells)) > 1
 
 
-def gather(table: Table, target: str, settings: Settings) -> Examples:
+def gather(table: Table, target: str, settings: Settings, frame: pl.DataFrame | None = None) -> Examples:
+    """From all of the table, or from a `frame` of some of its rows."""
     target, settings = table.column(target), resolve(table, settings)
     if target in (settings.split_by, settings.split_time):
         raise ColumnError(f"Rows cannot be split by the target, {target!r}: no held-out class would be known.")
     if target == settings.weight:
         raise ColumnError(f"--weight needs a column of numbers other than the target, {target!r}.")
     with progress.step("Reading"):
-        frame = table.read()
-    found = Target.of(frame, target, settings, table.locked(target))
+        locked, frame = (table.locked(target), table.read()) if frame is None else ({}, frame)
+    found = Target.of(frame, target, settings, locked)
     given = found.cells.filter(found.labelled)
     if given.is_empty():
         raise ColumnError(
@@ -184,7 +187,7 @@ def examples_of(
             left_out[name] = "the labelled rows have it, but the rows to fill do not"
             del kinds[name]
     # The whole table is converted, because any of its rows may show how numbers and dates are spelled.
-    converted = Converter(kinds, table.options)(inputs)
+    converted = (convert := Converter(kinds, table.options))(inputs)
     cells = {name: cells_of(column.filter(labelled)) for name, column in converted.items()}
     for name in [name for name, column in cells.items() if not _varies(column)]:
         left_out[name] = "it is the same in every labelled row"
@@ -200,7 +203,20 @@ def examples_of(
     shown = inputs[list(kinds)].filter(labelled), labelled.arg_true().to_numpy()
     weights = _weights(table, inputs, settings, labelled)
     return Examples(
-        target, classes, labels, cells, kinds, left_out, settings, groups, times, *shown, weights, quantity, numbers
+        target,
+        classes,
+        labels,
+        cells,
+        kinds,
+        left_out,
+        settings,
+        groups,
+        times,
+        *shown,
+        weights,
+        quantity,
+        numbers,
+        convert,
     )
 
 

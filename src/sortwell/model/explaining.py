@@ -9,7 +9,7 @@ import numpy as np
 
 from sortwell.features.buckets import spell_date, spell_number
 from sortwell.features.nearest import Nearest
-from sortwell.features.part import Cells
+from sortwell.features.part import Cells, take_cells
 from sortwell.features.stacked import Stacked
 from sortwell.features.views import Batch, Legend, Origin
 from sortwell.learners import Clue
@@ -83,12 +83,19 @@ class Reasons:
         return found[::sign][:top]
 
 
-def reasons(model: Model, cells: Mapping[str, Cells], legend: Legend, classes: Array | None = None) -> list[Reasons]:
-    """For each row's first suggestion, or for these classes."""
-    batch = Batch.of(model.columns, cells)
+def reasons(model: Model, cells: Mapping[str, Cells], place: int = 0) -> list[Reasons]:
+    """For each row's first suggestion, or that in another place."""
+    found: dict[int, Reasons] = {}
+    for part, rows in model.parts(cells):
+        found |= zip(rows.tolist(), _reasons(part, take_cells(cells, rows), min(place, part.classes - 1)), strict=True)
+    return [found[row] for row in range(len(found))]
+
+
+def _reasons(model: Model, cells: Mapping[str, Cells], place: int) -> list[Reasons]:
+    batch, legend = Batch.of(model.columns, cells), Legend(model.columns)
     matrices = [member.matrix(batch) for member in model.blend.members]
     found = model.suggest_for(batch, matrices, places_for(model.classes))
-    classes = found.classes[0] if classes is None else classes
+    classes = found.classes[place]
     rows = np.arange(len(classes))
     readings = [column.encoder.read(cells[column.name]) for column in model.columns]
     bases, sums = np.zeros(len(rows)), [defaultdict[str, float](float) for _ in rows]

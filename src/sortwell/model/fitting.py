@@ -9,8 +9,11 @@ import numpy as np
 
 from sortwell import progress
 from sortwell.features import language
+from sortwell.features.coding import Coder
 from sortwell.features.columns import fit_columns, identities, weigh_columns
+from sortwell.features.mrmr import mrmr
 from sortwell.features.plain import Plain
+from sortwell.features.selection import Selection
 from sortwell.features.stacked import Emphasis
 from sortwell.features.views import Batch, View
 from sortwell.learners import Learner
@@ -19,6 +22,7 @@ from sortwell.learners.linear import Linear
 from sortwell.learners.trees import Trees
 from sortwell.model.blend import Blend, Member
 from sortwell.model.examples import Examples
+from sortwell.model.selecting import named_picks
 from sortwell.model.shortlist import log_sizes
 from sortwell.model.splits import Folds, make_folds
 from sortwell.model.weighting import row_weights
@@ -85,6 +89,7 @@ class Fit:
     """For each member, what a fit on more rows may start from."""
     column_weights: Array
     log_sizes: Array
+    selected: list[dict[str, Any]]
 
     @property
     def scores(self) -> Callable[[Array], Array]:
@@ -99,6 +104,7 @@ class Job:
     identity: Array
     folds: Folds
     row_weights: Array | None = field(repr=False)
+    coder: Coder | None
 
     @classmethod
     def of(cls, examples: Examples, like: "Job | None" = None) -> "Job":
@@ -110,7 +116,8 @@ class Job:
             columns, parts, tongue = fit_columns(examples.cells, examples.kinds, settings)
         identity = like.identity if like else identities(parts)
         folds = like.folds if like else make_folds(examples, identity)
-        return cls(examples, Batch(columns, examples.cells, parts), tongue, identity, folds, weights)
+        coder = Coder.fit(columns, examples.cells, parts) if settings.select else None
+        return cls(examples, Batch(columns, examples.cells, parts), tongue, identity, folds, weights, coder)
 
     @property
     def classes(self) -> int:
@@ -145,11 +152,23 @@ class Job:
         if self.row_weights is not None and self.row_weights[rows].any():
             rows = rows[self.row_weights[rows] > 0]
         column_weights = weigh_columns(self.batch.parts, labels, rows)
-        stacked = None
+        stacked = selection = None
+        picks = []
+        if self.coder:
+            blocks = self.coder.blocks(self.batch.cells, self.batch.parts, rows)
+            picks = mrmr(blocks, labels[rows], self.examples.settings.select or 0)
+        if self.coder and picks:
+            selection = Selection(self.coder.origins([pick.feature for pick in picks]))
+            column_weights = selection.weights(column_weights)
         members, matrices, starts = [], [], []
         for at, (each, weight) in enumerate(zip(recipe.ingredients, recipe.weights, strict=True)):
-            if not (sees := each.sees or stacked):
-                sees = stacked = self.seen(recipe.emphasis.view(self.batch, column_weights, labels, rows))
+            if selection and isinstance(each.learner, Trees):
+                sees = self.seen(selection.plain(self.batch))
+            elif known := each.sees or stacked:
+                sees = known
+            else:
+                view = recipe.emphasis.view(self.batch, column_weights, labels, rows)
+                sees = stacked = self.seen(selection.stacked(view, self.batch) if selection else view)
             start = [fit[at] for fit in earlier]
             scorer, later = each.learner.fit(
                 sees.matrix, labels, self.classes, rows, self.row_weights, start, lambda done: advance(done / count)
@@ -157,7 +176,14 @@ class Job:
             members.append(Member(each.learner.name, sees.view, scorer, weight, each.share))
             matrices.append(sees.matrix)
             starts.append(later)
-        return Fit(Blend(members), matrices, starts, column_weights, sizes)
+        return Fit(
+            Blend(members),
+            matrices,
+            starts,
+            column_weights,
+            sizes,
+            named_picks(self.coder, picks) if self.coder else [],
+        )
 
     def each(self, work: Callable[[_Plan], _Result], plans: Sequence[_Plan], recipe: Recipe) -> list[_Result]:
         """Fits like this recipe's, side by side where memory allows."""

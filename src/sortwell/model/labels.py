@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -59,8 +60,11 @@ class Classes:
 
     @classmethod
     def of(cls, cells: pl.Series, exact: bool) -> "Classes":
+        return cls.of_counts(cells.rename("label").value_counts().rows(), exact)
+
+    @classmethod
+    def of_counts(cls, counted: Iterable[tuple[Any, ...]], exact: bool) -> "Classes":
         alike = defaultdict(list)
-        counted = cells.rename("label").value_counts().rows()
         for label, _ in sorted(counted, key=lambda pair: (-pair[1], pair[0] != pair[0].strip(), pair[0])):
             alike[label if exact else fold(label)].append(label)
         groups = [alike[key] for key in sorted(alike)]

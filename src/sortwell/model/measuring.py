@@ -88,5 +88,5 @@ def measure(job: Job, trials: Sequence[Trial], slope: float) -> Measured:
         record = replace(record, numbers=examples.numbers[rows[once]])
     asked = np.concatenate(halves)
     suggested, chances, _ = map(np.hstack, zip(*(each[3] for each in reported), strict=True))
-    answers = Answers(examples.classes.labels, truth[asked], suggested, chances[0], rows[asked])
+    answers = Answers(examples.classes.labels, truth[asked], suggested, chances[0], rows[asked], rows[once])
     return Measured(calibration, choice, record, answers)

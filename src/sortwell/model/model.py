@@ -1,7 +1,7 @@
 """A trained model, and the suggestions that it makes."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property, partial
 from typing import Any, Self
@@ -25,7 +25,7 @@ from sortwell.model.ranges import Quantity
 from sortwell.model.shortlist import log_sizes, places_for, shortlist
 from sortwell.native import Array, Matrix, in_parallel, thread_count
 from sortwell.options import LabelOptions, ModelOptions, ReadOptions, refuse_unknown
-from sortwell.tables import Converter, Table, open_table
+from sortwell.tables import Converter, Kind, Table, open_table
 
 _LEAST_CHUNK, _MOST_CHUNK = 500, 8_000
 _RELIES = 0.7
@@ -46,6 +46,8 @@ class Suggestions:
     identity: Array
     repeat: Array
     """Whether a labelled row had the same inputs."""
+    pooled: Array
+    """Whether the row's group has no model of its own."""
 
     @classmethod
     def join(cls, chunks: Sequence[Self]) -> Self:
@@ -126,6 +128,8 @@ class Model:
     """On held-out rows."""
     trials: list[dict[str, Any]]
     """What tuning tried, with figures from rows that `quality` leaves out."""
+    selected: list[dict[str, Any]]
+    """The features that mRMR picked, if it was asked to."""
     quantity: Quantity | None
     language: str | None
     left_out: dict[str, str]
@@ -163,6 +167,11 @@ class Model:
     @property
     def top3(self) -> float:
         return self.quality.top3
+
+    @property
+    def kinds(self) -> dict[str, Kind]:
+        """The columns that it needs."""
+        return {column.name: column.kind for column in self.columns}
 
     @property
     def learner(self) -> str:
@@ -213,6 +222,7 @@ class Model:
             "cutoff": self.cutoff,
             "goals": self.goals,
             "straddled": self.straddled,
+            "selected": self.selected,
             "trials": self.trials,
             "held_out_rows": self.quality.rows,
             "baseline_top1": self.quality.baseline_top1,
@@ -269,7 +279,7 @@ class Model:
         table = open_table(rows, ReadOptions(**reading))
         self.check_room(table, top)
         frame = table.read()
-        return frame.hstack(self.spell(self.suggest(Inputs(self, table)(frame), top), top))
+        return frame.hstack(self.predictions(Inputs(self, table)(frame), top))
 
     def check_room(self, table: Table, top: int) -> None:
         """Refuse to write predictions over columns that the table already has."""
@@ -278,8 +288,15 @@ class Model:
             if stem in ("prediction", "probability") and place.isdecimal() and int(place) <= top:
                 raise ColumnError(f"{table.name} already has a column {name!r}. Rename or delete it first.")
 
-    def spell(self, suggestions: Suggestions, top: int) -> list[pl.Series]:
+    def predictions(self, cells: Mapping[str, Cells], top: int) -> list[pl.Series]:
         """The columns that `predict` adds."""
+        return self.spell(self.suggest(cells, top), top)
+
+    def parts(self, cells: Mapping[str, Cells]) -> Iterator[tuple["Model", Array]]:
+        """The models that answer for these rows, each with its rows."""
+        yield self, np.arange(len(cells[self.columns[0].name]))
+
+    def spell(self, suggestions: Suggestions, top: int) -> list[pl.Series]:
         columns = []
         for place in range(min(top, self.classes)):
             columns.append(self.label_column(f"prediction_{place + 1}", suggestions.classes[place]))
@@ -304,7 +321,8 @@ class Model:
         """The columns that can be evidence. Numbers and dates cannot, where the model relies on text."""
         heavy = self.column_weights >= _RELIES * self.column_weights.max()
         on_text = any(column.kind == "text" and relied for column, relied in zip(self.columns, heavy, strict=True))
-        return [column.kind in ("text", "category") or not on_text for column in self.columns]
+        pairs = zip(self.columns, self.column_weights, strict=True)
+        return [bool(weight) and (column.kind in ("text", "category") or not on_text) for column, weight in pairs]
 
     def suggest(self, cells: Mapping[str, Cells], top: int = 3) -> Suggestions:
         """At least the `top` likeliest classes of each row."""
@@ -333,7 +351,7 @@ class Model:
         evidence = np.any(
             [part.evidence for part, can in zip(batch.parts, self._witnesses, strict=True) if can], axis=0
         )
-        return Suggestions(*ranked, listed.scores[0] - offset, evidence, identity, repeat)
+        return Suggestions(*ranked, listed.scores[0] - offset, evidence, identity, repeat, np.zeros(len(rows), bool))
 
 
 class Inputs:
@@ -341,11 +359,11 @@ class Inputs:
 
     def __init__(self, model: Model, table: Table) -> None:
         try:
-            self._names = {column.name: table.column(column.name) for column in model.columns}
+            self._names = {name: table.column(name) for name in model.kinds}
         except ColumnError as error:
             raise ColumnError(f"The model needs a column that is missing. {error}") from None
         self.names = list(self._names.values())
-        self._convert = Converter({self._names[column.name]: column.kind for column in model.columns}, table.options)
+        self._convert = Converter({self._names[name]: kind for name, kind in model.kinds.items()}, table.options)
 
     def __call__(self, frame: pl.DataFrame, rows: pl.Series | None = None) -> dict[str, Cells]:
         converted = self._convert(frame)

@@ -25,6 +25,8 @@ class Answers:
     confidence: Array
     rows: Array
     """Each answer's place among the labelled rows."""
+    recorded: Array | None = None
+    """In training: the same for each row of the model's record."""
 
     @property
     def right(self) -> Array:

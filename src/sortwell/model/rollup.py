@@ -14,6 +14,7 @@ from sortwell.model.labels import Classes
 from sortwell.model.model import Model, Record, Suggestions
 from sortwell.model.quality import Answers, Quality
 from sortwell.native import Array, Matrix
+from sortwell.tables import Kind
 
 _CELLS_AT_ONCE = 1 << 22
 _TINY = 1e-9
@@ -94,6 +95,10 @@ class Rolled(Model):
             "quality": Quality.of(answers, sizes),
         }
         return cls(**kept | changed | unasked, fine=fine, grouping=grouping)
+
+    @property
+    def kinds(self) -> dict[str, Kind]:
+        return self.fine.kinds
 
     @property
     def cutoff(self) -> float | None:

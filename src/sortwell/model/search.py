@@ -44,6 +44,8 @@ def search(tuner: Tuner, recipe: Recipe) -> None:
                 assert tuner.best
                 tried = {trial["name"] for trial in tuner.trials}
                 tuner.choose([each for each in stage(job, tuner.best.recipe) if each[0] not in tried])
+        if settings.select:  # The point of it is a model that can be read.
+            return
         if not settings.learner and job.batch.places("text") and not settings.quadratic:
             tuner.blend("naive Bayes", [Ingredient(Bayes())])
         if settings.effort == "best" and job.batch.places("text"):
@@ -60,7 +62,7 @@ def _costs(job: Job, recipe: Recipe) -> Iterator[tuple[str, Recipe]]:
 
 
 def _terms(job: Job, recipe: Recipe) -> Iterator[tuple[str, Recipe]]:
-    if not job.batch.places("text"):
+    if not job.batch.places("text") or job.coder:
         return
     if job.classes == 2:
         yield "telling terms weigh more", replace(recipe, emphasis=replace(recipe.emphasis, contrast=True))

@@ -46,6 +46,8 @@ def check(examples: Examples) -> None:
     """Refuse now what would fail after the work."""
     settings = examples.settings
     Demand.of(settings, examples.classes, examples.sizes)
+    if settings.by:
+        raise SortwellError("--by goes with `train` and `fill` only.")
     if "auc" in settings.good_enough and len(examples.sizes) != 2:
         raise SortwellError(f"--good-enough auc is for two classes, and there are {len(examples.sizes):,}.")
     if settings.embeddings or (settings.effort == "best" and "text" in examples.kinds.values()):
@@ -99,6 +101,7 @@ def carry_out(chosen: Plan) -> tuple[Model, Answers]:
         record=measured.record,
         quality=Quality.of(measured.answers, examples.sizes),
         trials=chosen.trials,
+        selected=fit.selected,
         quantity=examples.quantity,
         language=job.language,
         left_out=examples.left_out,

@@ -3,7 +3,7 @@
 from sortwell.options import ReadOptions
 from sortwell.tables.edits import apply_edit
 from sortwell.tables.kinds import infer_kinds
-from sortwell.tables.opening import open_table
+from sortwell.tables.opening import is_spark, open_table
 from sortwell.tables.saving import check_output, save
 from sortwell.tables.table import Edit, Editor, Table, split_names
 from sortwell.tables.values import Converter, Kind, as_text
@@ -19,6 +19,7 @@ __all__ = [
     "as_text",
     "check_output",
     "infer_kinds",
+    "is_spark",
     "open_table",
     "save",
     "split_names",

@@ -18,6 +18,11 @@ from sortwell.tables.table import Table
 _DEFAULTS = ReadOptions()
 
 
+def is_spark(source: object) -> bool:
+    spark = sys.modules.get("pyspark.sql")
+    return spark is not None and isinstance(source, spark.DataFrame)
+
+
 def open_table(source: object, options: ReadOptions = _DEFAULTS, wanted: str | None = None) -> Table:
     """Open a file by its extension or a database by its URL, or wrap a frame, a list of dicts or one dict.
 
@@ -34,6 +39,10 @@ def open_table(source: object, options: ReadOptions = _DEFAULTS, wanted: str | N
     pandas = sys.modules.get("pandas")
     if isinstance(source, pl.DataFrame) or (pandas and isinstance(source, pandas.DataFrame)):
         return Frame(source, options)
+    if is_spark(source):
+        raise TableError(
+            "A Spark DataFrame goes to `train` with `by`, `select`, `recommend`, `predict`, or `fill` with a model."
+        )
     if not isinstance(source, str | os.PathLike):
         raise TableError(f"A {type(source).__name__} is not a table. Pass a file name, or a pandas or Polars frame.")
     if is_database(source):

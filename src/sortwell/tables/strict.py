@@ -10,8 +10,9 @@ from sortwell.tables.values import Converter, Kind, as_text
 
 
 class Rows:
-    def __init__(self, table: Table) -> None:
-        self.table, self.frame = table, table.read()
+    def __init__(self, table: Table, batch: pl.DataFrame | None = None) -> None:
+        """All of the table, or one batch of it, whose lines are not known."""
+        self.table, self.frame, self._whole = table, table.read() if batch is None else batch, batch is None
 
     def named(self, *names: str) -> str | None:
         """The first of these columns that the table has, in any letter case."""
@@ -22,7 +23,8 @@ class Rows:
         """About the first of the `bad` rows."""
         rows = bad.fill_null(False).arg_true()
         more = f" {len(rows) - 1:,} more rows are like it." if len(rows) > 1 else ""
-        return TableError(f"{self.table.name}, line {self.table.lines(self.frame.height)[rows[0]]}: {words}{more}")
+        line = f", line {self.table.lines(self.frame.height)[rows[0]]}" if self._whole else ""
+        return TableError(f"{self.table.name}{line}: {words}{more}")
 
     def texts(self, name: str) -> pl.Series:
         """Trimmed, with null for a blank cell."""

@@ -17,7 +17,6 @@ from sortwell.model.labels import empty_cells
 from sortwell.model.model import Inputs, Model, Suggestions
 from sortwell.options import FillOptions, LabelOptions
 from sortwell.tables.sql.database import Session
-from sortwell.tables.sql.dialects import BATCH_ROWS
 from sortwell.tables.sql.table import SqlTable
 
 _SOURCE_OPTIONS = "table", "query", "write_to", "key", "ledger"
@@ -50,7 +49,7 @@ def propose(
     """Reads the source once. Of each empty row it keeps only the key and the `top` suggestions."""
     inputs, labels = Inputs(model, table), model.label_options(labels)
     shown = next((name for name in table.columns if name.casefold() == cells.column.casefold()), "")
-    frames, found, sample = [], [], Sample()
+    frames, found = [], []
     with progress.step("Looking at the empty rows"), table.database.reading() as session:
         for batch in table.batches():
             cell, row_key = marks.text_of(batch, shown), row_keys(batch, table.keys)
@@ -77,9 +76,7 @@ def propose(
         )
         before = rejected(Ledgers(session, table.options.ledger), cells, rows).to_numpy()
 
-    for first in range(0, rows.height, BATCH_ROWS):
-        sample.add(suggestions.take(np.arange(first, min(first + BATCH_ROWS, rows.height))))
-    cutoff = Cutoff.choose(model.record, sample, options.precision)
+    cutoff = Cutoff.choose(model.record, Sample.of(suggestions), options.precision)
     sure = cutoff.passes(suggestions)
     barred = sure & before & np.bool(not options.refill)
     outcome.count(suggestions, cutoff, sure & ~barred, barred)

@@ -1,0 +1,41 @@
+"""Selecting features by mRMR."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from sortwell import progress
+from sortwell.api.sources import placed, sample_of
+from sortwell.features.mrmr import check_request, mrmr
+from sortwell.model.examples import gather
+from sortwell.model.selecting import Selector, named_picks
+from sortwell.options import ReadOptions, Settings, refuse_unknown
+from sortwell.result import Result
+from sortwell.spark import jobs
+
+
+@dataclass
+class Selected(Result):
+    target: str
+    features: list[dict[str, Any]]
+    """In the order picked. Relevance and redundancy are in bits."""
+    left_out: dict[str, str]
+
+    @property
+    def table(self) -> pl.DataFrame:
+        return pl.DataFrame(self.features)
+
+
+def select(
+    source: Any, target: str, k: int = 10, method: str = "mid", *, spark: str | None = None, **options: Any
+) -> Selected:
+    """The `k` columns, or words of text columns, that say most about the target and least about each other."""
+    refuse_unknown(options, ReadOptions, Settings)
+    check_request(k, method)
+    settings = Settings.pick(options)
+    with placed(source, spark, ReadOptions.pick(options), target) as (table, spread), progress.step("Selecting"):
+        examples = gather(table, target, settings, sample_of(table, spread, table.column(target), settings))
+        selector = Selector.of(examples)
+        picks = jobs.picks(spread, selector, k, method) if spread else mrmr(*selector.coded(table.read()), k, method)
+    return Selected(examples.target, named_picks(selector.coder, picks), examples.left_out)
