@@ -33,5 +33,5 @@ lock: .venv/installed-dev
 
 .venv/installed-dev: .venv/installed
 	$(INSTALL) "pip>=25.1"
-	$(INSTALL) --editable ".[sklearn,pandas,embeddings,graph,spark,postgres,mysql,s3]" --group dev
+	$(INSTALL) --editable ".[sklearn,pandas,embeddings,graph,web,mlflow,spark,postgres,mysql,s3]" --group dev
 	touch $@

@@ -18,6 +18,8 @@ _CELLS_AT_ONCE = 400_000
 _POOLED_COST, _OWN_COST = 0.01, 0.15
 _SIGNAL_SCALE, _PRODUCT_SCALE, _CONSTANT = 0.15, 0.4, 3.0
 """A customer's weight strays from the pooled one the less, the smaller its feature is."""
+_ROUGH, _HEAD = np.array([0.6, 0.5, 0.1, 0, 0.4, 0.6], np.float32), 200
+"""Usual weights of the signals, and how many of the items that they rank first the pooled model learns from."""
 _ALIKE_KEPT = 0.5
 _SVM_UNIT = 2.5
 """The log-odds that a margin of 1 stands for."""
@@ -95,18 +97,22 @@ class Lessons:
         history, found = signals.history, {}
         for customer, values in in_batches(signals, np.array(list(taken), int)):
             (items, weights), random = taken[customer], np.random.default_rng(seeds[customer])
-            kept, rows = examples_for(
-                items, history.items[history.span(customer)], values.shape[1], _MOST_FOR_THE_POOL, 4, random
-            )
-            # Signals are measured from the customer's average item, since only the order of their items matters.
+            # Only the order at the head of a customer's list matters, and other things decide it than further down.
+            had, rough = history.items[history.span(customer)], np.einsum("f,fi->i", _ROUGH, values)
+            rough[np.setdiff1d(had, items)] = -np.inf
+            tail = np.argsort(-rough, kind="stable")[_HEAD:]
+            items, weights = items[head := ~np.isin(items, tail)], weights[head]
+            if not len(items):
+                continue
+            kept, rows = examples_for(items, np.append(had, tail), len(rough), _MOST_FOR_THE_POOL, 8, random)
             weights = np.append(weights[kept] / signals.knowledge.moment.heaviest, np.ones(len(rows) - len(kept)))
-            centred = values[:, rows].T - values.mean(axis=1)
+            centred = values[:, rows].T - values[:, rows].mean(axis=1)
             found[history.customers[customer]] = centred, np.arange(len(rows)) < len(kept), weights / len(kept) ** 0.5
         return cls(found)
 
     def pooled(self, options: RecommendOptions) -> Array:
-        """A weight for each signal. With few rows, all count a little."""
-        prior = np.full(len(NAMES), 0.25)
+        """A weight for each signal. With few rows, they stay near the usual ones."""
+        prior = _ROUGH.astype(float)
         if not self.by_customer:
             return prior
         values, taken, weights = map(

@@ -29,7 +29,7 @@ _HALF_LIVES = np.array([1 / 40, 1 / 8, np.inf])
 """As shares of the time that the events span, or of a year if that is shorter."""
 _OLDEST, _FADING = 0.35, 1 / 5
 """The least that an old event counts in co-occurrence, and the half-life of the rest."""
-_RIDGE, _LITTLE = 4.0, 1.5
+_RIDGE, _LITTLE, _FLOOR = 4.0, 1.5, 0.1
 
 
 @dataclass(frozen=True)
@@ -155,10 +155,10 @@ class Signals:
         found[:, LINKED, known.linked] = np.arcsinh(links / (2 * usual + np.float32(1e-6)))
 
         means = known.popularity.mean(axis=1, keepdims=True) + 1e-9
-        found[:, LATELY : POPULAR + 1] = np.log(known.popularity / means + 0.1)
+        found[:, LATELY : POPULAR + 1] = np.log(known.popularity / means + _FLOOR)
         for at, customer in enumerate(customers):
             items, votes = self.history.items[span := self.history.span(customer)], self._votes[:, span]
-            found[at][LATELY : POPULAR + 1, items] = np.log((known.popularity[:, items] - votes) / means + 0.1)
+            found[at][LATELY : POPULAR + 1, items] = np.log((known.popularity[:, items] - votes) / means + _FLOOR)
 
         # Beyond what the same count of events would show among all customers.
         colleagues = np.maximum(self._teams[self._team_of[customers]].astype(np.float32).toarray() - own, 0)
