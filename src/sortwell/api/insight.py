@@ -24,7 +24,6 @@ from sortwell.result import Result, hidden
 from sortwell.tables import Table, as_text
 
 _ROWS_AT_ONCE, _SIMILAR, _SHOWN = 2_000, 3, 10
-_SUSPECT = 0.4
 
 
 @dataclass
@@ -199,7 +198,7 @@ def check(
     inputs = frame.drop(examples.target)[examples.places]
     inputs = inputs.rename({name: f"{name} (input)" for name in inputs.columns if name.casefold() in ranked.columns})
     ranked = ranked.hstack(inputs)[np.lexsort((found.probability, -found.score))]
-    suspects = int((found.score >= _SUSPECT).sum())
+    suspects = int((found.score >= checking.SUSPECT).sum())
     head = ranked.head(min(suspects, 5 * _SHOWN))
     first = [
         row | {"inputs": {name: as_text(frame[name][row["row"] : row["row"] + 1])[0] for name in examples.kinds}}

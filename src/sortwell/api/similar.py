@@ -75,13 +75,11 @@ def similar(
     if text is not None:
         table = found.like_text(text, top)
     elif to is not None:
-        table = found.like_rows(np.array([found.row_of(str(to))]), top)
+        table = found.like_key(str(to), top)
     else:
         only_index = out is None and isinstance(index, str | os.PathLike) and source is not None
         table = found.like_rows(np.arange(0 if only_index else len(found.keys)), top)
-    matches = (
-        [] if to is None and text is None else table.select(pl.col("match").alias("key"), "score", "shared").to_dicts()
-    )
+    matches = [] if to is None and text is None else Index.matches(table)
     return Similar(len(found.keys), found.columns, matches, write_table(table, out), table, found)
 
 

@@ -52,12 +52,18 @@ def _fill_next(source: str, target: str, options: dict[str, Any], *more: str) ->
 @command("demo")
 @takes.out("The folder to write to; a new sortwell-demo unless given.", "FOLDER", required=False)
 @takes.overwrite
+@click.option("--serve", is_flag=True, help="Then open the review page on it.")
+@click.option("--port", default=0, help="Of that page; a free one unless given.")
 @flags(Settings, only=["seed"])
-def demo(**options: Any) -> Shown:
+def demo(serve: bool, port: int, **options: Any) -> Shown:
     """Fill a generated booking catalogue, to see how it works."""
     from sortwell.api import demo
 
+    if serve:
+        from sortwell.web import server
     shown = demo.demo(**options)
+    if serve:
+        server.serve(shown.filled.out, shown.filled.target, port=port, ready=click.launch)
     lines = [f"Generated {shown.source}. It is synthetic, so these figures say nothing about real tables.", ""]
     lines += [*summaries.of_fill(shown.filled), *wrote(shown.filled.out, shown.report)]
     yours = next_command("Next, on your own table", "fill", "products.xlsx", "--target", "category")

@@ -136,10 +136,12 @@ def of_fill_in_place(result: FilledInPlace) -> Iterator[str]:
 
 def of_runs(found: Runs) -> Iterable[str]:
     rows = [["run", "time (UTC)", "table", "column", "filled", "confirmed", ""]]
-    for run in found.runs:
+    for run in (run for run in found.runs if run["model"] != "review"):
         counts = f"{run['filled']:,}", f"{run['confirmed']:,}", "undone" * run["undone"]
         rows.append([run["run"], run["time"][:19], run["table"], run["column"], *counts])
-    return grid(rows) if found.runs else ["No fill has been applied to this database."]
+    reviewed = sum(run["filled"] for run in found.runs if run["model"] == "review" and not run["undone"])
+    by_people = [f"People have decided {reviewed:,} cells on the review page."] * bool(reviewed)
+    return [*grid(rows), *by_people] if found.runs else ["No fill has been applied to this database."]
 
 
 def of_inspection(found: Inspection) -> Iterator[str]:

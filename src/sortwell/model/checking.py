@@ -13,6 +13,8 @@ from sortwell.native import Array
 
 _ALIKE = 0.3
 """Two classes look like one where, on average, this share of each is taken for the other. Chance gives a half."""
+SUSPECT = 0.4
+"""The score from which a label is called wrong."""
 _LEAST_ROWS = 5
 _DOUBT = 5.0
 """The gap in log-odds, between the best class and the given one, at which a row scores a half."""

@@ -4,6 +4,7 @@ import difflib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -146,6 +147,13 @@ class Index:
     def like_rows(self, rows: Array, top: int) -> pl.DataFrame:
         vectors = None if self.vectors is None else self.vectors[rows]
         return self._search(self.nearest.rows.take(rows), vectors, rows, self._keys.gather(rows), top)
+
+    def like_key(self, key: str, top: int) -> pl.DataFrame:
+        return self.like_rows(np.array([self.row_of(key)]), top)
+
+    @staticmethod
+    def matches(found: pl.DataFrame) -> list[dict[str, Any]]:
+        return found.select(pl.col("match").alias("key"), "score", "shared").to_dicts()
 
     def like_text(self, text: str, top: int) -> pl.DataFrame:
         words = _weighted(self.encoder.encode([text]).matrix, self.weights)

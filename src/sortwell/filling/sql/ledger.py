@@ -152,18 +152,21 @@ class Ledgers:
                 raise DatabaseError(f"Earlier fills of {run.table} used another key. Pass --key {','.join(run.keys)}.")
         return runs
 
-    def record(self, run: str, cells: Cells, model: str, changes: pl.DataFrame, first: int) -> None:
+    def record(
+        self, run: str, cells: Cells, model: str, changes: pl.DataFrame, first: int, by: str | None = None
+    ) -> None:
         name = cells.table.name
         # Empty stands for the ledger's own schema, so that a copy of both under another name is still right.
         schema = "" if name.schema == self.own.schema else name.schema or self._session.inspector.default_schema_name
         same = {"run": run, "table_schema": schema, "table_name": name.table, "column_name": cells.column}
         same |= {"key_columns": json.dumps(cells.keys, ensure_ascii=False), "model": model, "filled_at": now()}
+        same |= {"confirmed_by": by} if by else {}
         rows = changes.select("row_key", "old_value", "new_value", "confidence").with_row_index("entry", first)
         constants = (pl.lit(value).alias(column) for column, value in {**same, _VERSION: FORMAT_VERSION}.items())
         self._session.insert(self.own, rows.with_columns(constants))
 
-    def claim_undo(self, run: Run) -> bool:
+    def claim_undo(self, run: str, ledger: Name) -> bool:
         """Mark the run as undone. False if it already was, perhaps by a transaction that this one had to wait for."""
         where = f"run = {self._mark} AND undone_at IS NULL"
-        sql = f"UPDATE {self._quote(run.ledger)} SET undone_at = {self._mark} WHERE {where}"
-        return bool(self._session.run(sql, (now(), run.run)).rowcount)
+        sql = f"UPDATE {self._quote(ledger)} SET undone_at = {self._mark} WHERE {where}"
+        return bool(self._session.run(sql, (now(), run)).rowcount)

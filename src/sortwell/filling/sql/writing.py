@@ -15,6 +15,8 @@ from sortwell.tables.sql.database import Database, Session
 from sortwell.tables.sql.table import SqlTable
 
 _ROWS_AT_ONCE = 100_000
+BY_A_PERSON = "review"
+"""In place of a model's fingerprint."""
 
 
 def _locked(session: Session, table: SqlTable, cells: Cells, wanted: pl.Series, inputs: list[str]) -> pl.DataFrame:
@@ -69,6 +71,40 @@ def apply(table: SqlTable, cells: Cells, plan: Plan, lock_timeout: float) -> tup
     return run if changes.height else None, changes
 
 
+def decide(
+    table: SqlTable, cells: Cells, changes: pl.DataFrame, inputs: list[str], by: str | None, lock_timeout: float
+) -> tuple[str | None, pl.Series]:
+    """A person's changes: the run, and which were written. None is, if the first row is not as the person saw it.
+
+    Without `by` they clear fills, which the ledger shows without a new entry.
+    """
+    _make_ledger(table, cells, lock_timeout)
+    with table.database.writing(lock_timeout) as session:
+        unchanged = is_among(
+            changes, _locked(session, table, cells, changes["row_key"], inputs).rename({"now": "old_value"})
+        )
+        if not unchanged[0]:
+            return None, unchanged & False
+        changes, run = (
+            changes.filter(unchanged).with_columns(confidence=pl.lit(None, pl.Float64)),
+            by and ledger.new_run(),
+        )
+        cells.write(session, changes["row_key"], changes["new_value"])
+        if run:
+            Ledgers(session, table.options.ledger).record(run, cells, BY_A_PERSON, changes, 0, by)
+    return run, unchanged
+
+
+def take_back(table: SqlTable, cells: Cells, run: str | None, changes: pl.DataFrame, lock_timeout: float) -> pl.Series:
+    """What `decide` wrote. Gives which cells were restored: those that nobody has changed since."""
+    with table.database.writing(lock_timeout) as session:
+        own = is_among(changes, cells.read(session, changes["row_key"], lock=True).rename({"now": "new_value"}))
+        cells.write(session, changes["row_key"].filter(own), changes["old_value"].filter(own))
+        if run:
+            (ledgers := Ledgers(session, table.options.ledger)).claim_undo(run, ledgers.own)
+    return own
+
+
 def undo(database: Database, wanted: str, named: str | None, lock_timeout: float) -> tuple[pl.DataFrame, int]:
     """The cells that were restored, and the count of those that were kept. A second undo finds neither."""
     with progress.step("Undoing"), database.writing(lock_timeout) as session:
@@ -78,11 +114,17 @@ def undo(database: Database, wanted: str, named: str | None, lock_timeout: float
             known = choices(wanted, list(runs)[::-1], most=5) if runs else "It has no runs at all."
             raise DatabaseError(f"{database.name} has no run {wanted!r}. {known}")
         cells = Cells.writable(session, Relation.of(session, run.table), run.keys, run.column)
-        claimed = ledgers.claim_undo(run)
+        claimed = ledgers.claim_undo(run.run, run.ledger)
         entries = ledgers.entries([run] if claimed else [])
         current = cells.read(session, entries["row_key"], lock=True).rename({"now": "new_value"})
         # A cell that was cleared and then filled again belongs to the later run.
-        later = ledgers.entries([each for each in ledgers.runs_of(cells) if each.time > run.time])
+        later = ledgers.entries(
+            [
+                each
+                for each in ledgers.runs_of(cells)
+                if each.time > run.time and not (each.undone and each.model == BY_A_PERSON)
+            ]
+        )
         own = entries.filter(~pl.col("confirmed")).join(later, on="row_key", how="anti", maintain_order="left")
         own = own.join(current, on=current.columns, how="semi", maintain_order="left")
         cells.write(session, own["row_key"], own["old_value"])
