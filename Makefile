@@ -28,7 +28,7 @@ lock: .venv/installed-dev
 
 .venv/installed: pyproject.toml requirements.lock
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(INSTALL) --editable .
+	$(INSTALL) --editable ".[web]"
 	touch $@
 
 .venv/installed-dev: .venv/installed

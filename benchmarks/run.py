@@ -11,6 +11,7 @@ import filling
 import improving
 import processes
 import recommending
+import serving
 from measuring import TEXT_SETS
 from peers import PEERS
 
@@ -19,6 +20,7 @@ SUITES = {
     "best": improving.run_best,
     "tables": improving.run,
     "fill": filling.run,
+    "serve": serving.run,
     "recommend": recommending.run,
     "spark": recommending.run_on_spark,
     "classes": designing.run,

@@ -24,7 +24,6 @@ from sortwell.native import in_parallel
 from sortwell.options import LabelOptions, ModelOptions, ReadOptions, RollOptions, Settings, refuse_unknown
 from sortwell.report.findings import Findings
 from sortwell.result import Result
-from sortwell.spark import jobs
 from sortwell.spark.cluster import Spread
 from sortwell.tables import Edit, Table, is_spark, open_table
 
@@ -49,7 +48,9 @@ def _learn_groups(table: Table, target: str, settings: Settings, spread: Spread 
     table.column(settings.by or "")
     pool = Pool.of(table, sample_of(table, spread, target, settings), target, settings)
     if spread:
-        return pool.joined(jobs.trained_groups(spread, pool.trainer))
+        from sortwell.spark.jobs import trained_groups
+
+        return pool.joined(trained_groups(spread, pool.trainer))
     rows = labelled_rows(table.read(), target, settings)
     groups = [group for _, group in rows.group_by(group_keys(rows[pool.trainer.by]).alias("sortwell_group"))]
     with progress.step("Learning each group", len(groups)) as advance, progress.listening(progress.unseen):

@@ -12,7 +12,6 @@ from sortwell import progress, storage
 from sortwell.errors import SortwellError
 from sortwell.model import archive, marks
 from sortwell.result import Result, hidden
-from sortwell.spark import jobs
 from sortwell.spark.cluster import Spread
 from sortwell.tables import Edit, Editor, Table, apply_edit, check_output, open_table, save
 
@@ -119,6 +118,8 @@ class Written(Result):
 
     def write_spread(self, spread: Spread, out: Out, editor: Editor) -> None:
         """As `write`, with the editor run by Spark. The result of a Spark frame is one too."""
+        from sortwell.spark import jobs
+
         if spread.staged:
             self.write(spread.table, out, jobs.remote(spread, editor))
         elif out is not None:

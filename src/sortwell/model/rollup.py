@@ -5,7 +5,6 @@ from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
-from scipy.special import expit, logit
 
 from sortwell import storage
 from sortwell.features.part import Cells
@@ -49,6 +48,8 @@ class Grouping:
     def _in_bands(self, ordered: Array) -> Array:
         """A row that may well be in the next bucket up lies at the top of its own. So inside a bucket, the log-odds of
         lying below an edge run straight from one end to the other."""
+        from scipy.special import expit, logit
+
         below = np.vstack([0 * ordered[:1], ordered.cumsum(axis=0)])
         edges = [below[0]]
         for position in self.shares.dense().astype(float).sum(axis=0).cumsum()[:-1].round(5):

@@ -29,7 +29,7 @@ _HALF_LIVES = np.array([1 / 40, 1 / 8, np.inf])
 """As shares of the time that the events span, or of a year if that is shorter."""
 _OLDEST, _FADING = 0.35, 1 / 5
 """The least that an old event counts in co-occurrence, and the half-life of the rest."""
-_RIDGE, _LITTLE, _FLOOR = 4.0, 1.5, 0.1
+_RIDGE, _LITTLE, _FLOOR = 4.0, 4.0, 0.1
 
 
 @dataclass(frozen=True)
