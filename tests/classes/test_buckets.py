@@ -88,6 +88,13 @@ def test_a_fill_in_bands_keeps_its_precision(priced):
     assert ((rows["class"] == "low") == (rows["price"] < 500)).mean() > 0.95
 
 
+def test_a_model_in_bands_is_explained_by_its_buckets(priced):
+    frame, model = priced
+    banded = sortwell.load(model, bands="low:500,high")
+    assert list(sortwell.explain(banded).features) == model.labels
+    assert sortwell.explain(banded, frame[:1]).explanations[0]["prediction"] in model.labels
+
+
 @pytest.mark.parametrize("bands", ["low", "low:5", "a:5,b:3,c", "a:x,b", "a:5,A", ":5,b", "a:nan,b", "a:1,b:2"])
 def test_bad_bands_are_refused(priced, bands):
     with pytest.raises(sortwell.SortwellError, match="--bands takes"):

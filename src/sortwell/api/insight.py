@@ -19,6 +19,7 @@ from sortwell.model.clock import Clock
 from sortwell.model.examples import Target, gather
 from sortwell.model.grouped import Grouped
 from sortwell.model.model import Inputs, Model
+from sortwell.model.rollup import Rolled
 from sortwell.options import LabelOptions, ModelOptions, ReadOptions, Settings, refuse_unknown
 from sortwell.result import Result, hidden
 from sortwell.tables import Table, as_text
@@ -93,7 +94,7 @@ def explain(
         raise SortwellError(f"--top takes a whole number from 1 up, not {top}.")
     check_table_out(out, [source, model], overwrite)
     check_report(report, [source, model, out])
-    loaded = load_with(model, options)
+    loaded = load_with(model.fine if isinstance(model, Rolled) else model, options)
     if group is not None and not (isinstance(loaded, Grouped) and plain(group) in loaded.stored):
         known = choices(group, list(loaded.stored)) if isinstance(loaded, Grouped) else "It was trained without --by."
         raise SortwellError(f"The model has none for a group {group!r}. {known}")

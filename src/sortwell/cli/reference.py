@@ -4,9 +4,13 @@ import click
 
 from sortwell.cli import main
 
+_COMPLETION = """For completion in Bash, run `eval "$(_SORTWELL_COMPLETE=bash_source sortwell)"`.
+In Zsh, use `zsh_source`.
+"""
+
 
 def reference() -> str:
-    parts = ["# Commands\n\nThis page is the output of `--help`; `make docs` writes it.\n"]
+    parts = ["# Commands\n\nThis page is the output of `--help`; `make docs` writes it.\n", _COMPLETION]
     root = click.Context(main, info_name="sortwell", terminal_width=110, help_option_names=[])
     for top, group in main.commands.items():
         inner = {f"{top} {name}": each for name, each in getattr(group, "commands", {}).items()}

@@ -12,8 +12,8 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from sortwell import storage
-from sortwell.errors import ModelFileError
+from sortwell import limits, storage
+from sortwell.errors import ModelFileError, SortwellError
 
 FORMAT_VERSION = 1
 _REMAKE = {"model": "train the model again", "index": "delete it, and it is made again"}
@@ -68,6 +68,7 @@ def read(file: BinaryIO, address: storage.Address, types: Mapping[str, type], ki
         with zipfile.ZipFile(file) as archive:
             if f"{kind}.json" not in archive.namelist():
                 raise not_a_model
+            limits.check_zip(address, archive)
             document = json.loads(archive.read(f"{kind}.json"))
             if document.get("format") != f"sortwell {kind}":
                 raise not_a_model
@@ -79,13 +80,13 @@ def read(file: BinaryIO, address: storage.Address, types: Mapping[str, type], ki
             if damaged := archive.testzip():  # Before any array's header is believed.
                 raise ValueError(f"{damaged} fails its checksum")
             return _unpack(document[kind], archive, types)
-    except ModelFileError:
+    except SortwellError:
         raise
     except (zipfile.BadZipFile, zlib.error, *_MALFORMED) as error:
         raise ModelFileError(f"{address} is damaged ({error}). Copy it again, or {_REMAKE[kind]}.") from error
 
 
-_MALFORMED = ValueError, LookupError, TypeError, AttributeError, EOFError, OSError, RuntimeError
+_MALFORMED = ValueError, LookupError, TypeError, AttributeError, EOFError, OSError, RuntimeError, MemoryError
 
 
 def _unpack(value: Any, archive: zipfile.ZipFile, types: Mapping[str, type]) -> Any:

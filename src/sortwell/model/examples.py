@@ -13,6 +13,7 @@ from sortwell import progress
 from sortwell.errors import ColumnError, TableError
 from sortwell.features.columns import cells_of
 from sortwell.features.part import Cells
+from sortwell.limits import MOST_CLASSES
 from sortwell.model import marks
 from sortwell.model.labels import Classes, empty_cells, refuse_continuous
 from sortwell.model.leaks import leaks_into_fill
@@ -179,6 +180,8 @@ def examples_of(
     found: Target | None = None,
 ) -> Examples:
     """`labels` are for the rows that `found` calls labelled, or for all rows."""
+    if len(classes.labels) > MOST_CLASSES:
+        raise ColumnError(f"{target!r} has {len(classes.labels):,} classes, and the limit is {MOST_CLASSES:,}.")
     settings = resolve(table, settings)
     labelled = found.labelled if found else pl.repeat(True, inputs.height, eager=True)
     kinds, left_out = choose_columns(kinds_of(table, inputs, settings), settings)

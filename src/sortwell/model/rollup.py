@@ -1,6 +1,6 @@
 """A model of fine classes that answers in coarser ones, by adding up probabilities."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
@@ -111,6 +111,9 @@ class Rolled(Model):
 
     def save(self, address: storage.Address) -> None:
         self.fine.save(address)
+
+    def parts(self, cells: Mapping[str, Cells]) -> Iterator[tuple[Model, Array]]:
+        return self.fine.parts(cells)
 
     def suggest(self, cells: Mapping[str, Cells], top: int = 3) -> Suggestions:
         found = self.fine.suggest(cells, min(top, 3))

@@ -91,7 +91,8 @@ class Desk:
             self._attempt("checking", lambda: setattr(self, "_suspects", suspects(self.store, self._settings)))
             self._suspects = self._suspects or {}
         if self._unlearnt >= (_LEAST_TO_RETRAIN if self.lesson.model else 1):
-            self._learn()
+            self._attempt("ordering", self._learn)
+            self.training = False
 
     def _learn(self) -> None:
         store, groups, model = self.store, self._groups, self._given

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from sortwell.errors import TableError
+from sortwell.limits import MOST_COLUMNS
 from sortwell.tables.numbers import is_placeholder
 
 Row = Sequence[str | None]
@@ -72,17 +73,20 @@ def name_columns(header: Row, used: Sequence[bool]) -> dict[int, str]:
     >>> name_columns(["note", " note ", None, None], [True, True, True, False])
     {0: 'note', 1: 'note_2', 2: 'column_3'}
     """
+    if len(header) > MOST_COLUMNS:
+        raise TableError(f"The table has {len(header):,} columns, and the limit is {MOST_COLUMNS:,}.")
     written = [(cell or "").strip() for cell in header] + [""] * (len(used) - len(header))
     reserved = set(written)
     taken: set[str] = set()
-    names = {}
+    names, copies = {}, Counter[str]()
     for at, own in enumerate(written):
         if own or (at < len(used) and used[at]):
             name = stem = own or f"column_{at + 1}"
-            copy = 1
+            copy = copies[stem] or 1
             while name in taken or (name != own and name in reserved):
                 copy += 1
                 name = f"{stem}_{copy}"
             taken.add(name)
+            copies[stem] = copy
             names[at] = name
     return names

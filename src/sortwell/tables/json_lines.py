@@ -63,7 +63,9 @@ class JsonLines(TextFile):
     def _parse(self, line: str, number: int) -> _Object:
         try:
             value = _DECODER.decode(line)
-        except (ValueError, RecursionError):
+        except RecursionError:
+            raise TableError(f"{self.name}, line {number}: it is nested hundreds of levels deep.") from None
+        except ValueError:
             value = None
         if not isinstance(value, dict):
             raise TableError(

@@ -7,9 +7,9 @@ import zlib
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from typing import BinaryIO, TextIO, cast
+from typing import Any, BinaryIO, TextIO, cast
 
-from sortwell import storage
+from sortwell import limits, storage
 from sortwell.errors import TableError
 from sortwell.options import ReadOptions
 from sortwell.tables.table import Editor, Table
@@ -30,6 +30,27 @@ def compressing(file: BinaryIO, gzipped: bool) -> AbstractContextManager[BinaryI
     return nullcontext(file)
 
 
+class _Bounded(io.RawIOBase):
+    """Refuses an endless line, and a small file that unpacks without end."""
+
+    def __init__(self, name: str, file: BinaryIO, packed: int | None) -> None:
+        self._name, self._file, self.packed, self._done, self._line = name, file, packed, 0, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._file.read(min(len(buffer), 2**20))
+        buffer[: len(data)] = data
+        ended = b"\n" in data or b"\r" in data
+        self._done, self._line = self._done + len(data), 0 if ended else self._line + len(data)
+        if self._line > limits.LONGEST_LINE:
+            raise TableError(f"{self._name} has a line of over {limits.LONGEST_LINE >> 20} MiB. Is it a table?")
+        if self.packed is not None:
+            limits.check_growth(self._name, self.packed, self._done)
+        return len(data)
+
+
 class TextFile(Table):
     """A table stored as text."""
 
@@ -38,7 +59,7 @@ class TextFile(Table):
         self.name = str(address)
         self.options = options
         with self._bytes() as file:
-            self.gzipped = isinstance(file, gzip.GzipFile)
+            self.gzipped = file.raw.packed is not None  # type: ignore[attr-defined]
             """Whether `rewrite` compresses."""
             start = file.read(_SAMPLE_BYTES)
             self.encoding = self._codec(options.encoding or _detect_encoding(start, file), start)
@@ -79,9 +100,11 @@ class TextFile(Table):
     def _bytes(self) -> Iterator[BinaryIO]:
         with storage.reading(self.address) as file:
             gzipped = file.read(2) == b"\x1f\x8b"
+            size = file.seek(0, io.SEEK_END)
             file.seek(0)
             try:
-                yield cast(BinaryIO, gzip.GzipFile(fileobj=file)) if gzipped else file
+                source = cast(BinaryIO, gzip.GzipFile(fileobj=file)) if gzipped else file
+                yield io.BufferedReader(_Bounded(self.name, source, size if gzipped else None), _SAMPLE_BYTES)
             except (gzip.BadGzipFile, EOFError, zlib.error) as error:
                 raise TableError(f"{self.name} is damaged or cut short ({error}). Get a new copy of it.") from error
 

@@ -1,5 +1,6 @@
 """A table on one sheet of an .xlsx or .xlsm workbook."""
 
+import io
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
@@ -11,7 +12,7 @@ from xml.etree.ElementTree import ParseError
 import fastexcel
 import polars as pl
 
-from sortwell import storage
+from sortwell import limits, storage
 from sortwell.errors import SortwellError, TableError, choices
 from sortwell.options import ReadOptions
 from sortwell.tables.header import ROWS_TO_SEE, find_header, name_columns
@@ -61,6 +62,7 @@ class Workbook(Table):
                 f"{self.name} has a password, or is in the old .xls format. Save a copy as .xlsx with no password."
             )
         with self._damage_explained():
+            limits.check_zip(self.name, zipfile.ZipFile(io.BytesIO(data)))
             self._package = Package(data)
             self._found = self._choose(wanted)
         self.columns = list(self._found.positions)
