@@ -11,6 +11,17 @@ from sortwell.errors import SortwellError, choices
 Parser = Callable[[Any], Any]
 """Takes a value as Python code gives it or as it is typed, and raises ValueError with what was expected."""
 DATABASE_OPTIONS = "table", "query", "write_to", "key", "names", "ledger"
+SELECT_OPTIONS = (
+    "empty_as",
+    "keep_label",
+    "ignore",
+    "columns",
+    "kind",
+    "exact_labels",
+    "language",
+    "stop_words",
+    "ngrams",
+)
 METRICS = "top1", "top3", "macro_f1", "weighted_f1", "auc"
 
 

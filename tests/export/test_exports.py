@@ -49,6 +49,9 @@ def test_xgboost_trains_on_the_libsvm_files(expenses, options):
     said = pl.read_csv("a.svm.labels.csv")["label"].gather(booster.predict(new, validate_features=False).argmax(axis=1))
     assert (said == pl.Series(truth[300:])).mean() > 0.9
     assert "already exists" in export("libsvm m t.csv --out a.svm")
+    frame[:300].write_csv("t.csv")
+    assert "0 unlabelled rows" in export("libsvm m t.csv --out d.svm --unlabelled")
+    assert not Path("d.svm").exists()
 
 
 def test_mlflow_loads_the_model_without_pickle(model, expenses, monkeypatch):

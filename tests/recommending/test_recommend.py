@@ -138,3 +138,10 @@ def test_bad_input_is_named(shop_events, time, options, words):
     events, items, _ = shop_events(20)
     with pytest.raises(sortwell.SortwellError, match=words):
         sortwell.recommend(events.with_columns(events["time"].scatter(0, time)), items, **options)
+
+
+@pytest.mark.parametrize("rows", ["", ",a,2024-01-01,purchase,1\n"])
+def test_no_events_is_said_so(rows):
+    Path("e.csv").write_text("customer,item,time,event,quantity\n" + rows)
+    with pytest.raises(sortwell.SortwellError, match="no events"):
+        sortwell.recommend("e.csv", {"item": ["a"]})

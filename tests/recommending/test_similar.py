@@ -81,3 +81,8 @@ def test_embeddings_match_meanings():
 def test_an_unknown_or_ambiguous_key_is_named(key, words):
     with pytest.raises(sortwell.SortwellError, match=words):
         sortwell.similar(FILMS, "plot", "title", to=key)
+
+
+def test_an_empty_column_is_named():
+    with pytest.raises(sortwell.SortwellError, match="every cell of 'plot' is empty"):
+        sortwell.similar(FILMS.filter(title="Blank"), "plot")

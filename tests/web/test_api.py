@@ -33,6 +33,14 @@ def test_predictions_are_the_librarys(client, model, expenses, count):
     assert list(found[0][0]) == ["label", "probability"]
 
 
+def test_a_rows_answer_does_not_depend_on_its_batch(client, model):
+    rows = [ROW, {name.upper(): cell for name, cell in ROW.items()}]
+    first, second = client.post("/predict", json={"rows": rows}).json()["predictions"]
+    assert first == second
+    assert model.predict(rows).n_unique() == 1
+    assert "Row 1 lacks" in client.post("/predict", json={"rows": [ROW, {"amount": 1}]}).json()["detail"]
+
+
 def test_the_other_routes(client):
     assert client.post("/explain", json={"rows": [ROW]}).json()["explanations"][0]["for"][0]["name"] in ("taxi", "tram")
     assert len(client.post("/similar", json={"text": "taxi", "top": 2}).json()["matches"]) == 2

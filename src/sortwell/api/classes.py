@@ -182,7 +182,7 @@ def tree(
     """
     job, saved = _Design([source, hierarchy], out, scheme, report, overwrite, added), Tree.saved(scheme, count)
     if not saved and (count is None) == (size is None):
-        raise SortwellError("Pass either --count or --size.")
+        raise SortwellError("Pass one of --count and --size, or a --scheme that exists.")
     (target,), limits = _needed(target, saved, "--target"), None if size is None else _size_range(size)
     rows = job.read(source, options, target, LabelOptions)
     cells = rows.texts(target)

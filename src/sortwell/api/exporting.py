@@ -12,7 +12,7 @@ import polars as pl
 
 from sortwell import storage
 from sortwell.api.models import load
-from sortwell.api.outputs import Out, check_out, write_table
+from sortwell.api.outputs import Out, check_out, refuse_twins, write_table
 from sortwell.api.sources import open_labelled
 from sortwell.errors import SortwellError
 from sortwell.export import libsvm, pyfunc, sagemaker
@@ -60,6 +60,7 @@ def export_libsvm(
     refuse_unknown(options, ReadOptions, LabelOptions)
     names = [f"{out}.labels.csv", f"{out}.features.csv", f"{out}.settings.json"]
     files = [os.fspath(each) for each in (out, validation) if each is not None]
+    refuse_twins({"--out": out, "--validation": validation})
     for at, name in enumerate(files + names):
         check_out(name, "--out", [model, source, *(files + names)[:at]], overwrite, lambda old: False)
     loaded = load(model)
@@ -94,6 +95,9 @@ def export_libsvm(
                 stream.write(libsvm.lines(matrix.take(np.flatnonzero(side)), labels[side], own).encode())
                 counts[at] += side.sum()
             counts[2] += (~wanted).sum()
+        if not counts[: len(files)].all():
+            what = "unlabelled rows" if unlabelled else "labelled rows of the model's classes"
+            raise SortwellError(f"{table.name} has {counts[:2].sum()} {what}, which would leave a file empty.")
     write_table(pl.DataFrame({"label": loaded.labels}).with_row_index("index"), names[0])
     write_table(libsvm.feature_map(loaded), names[1])
     with storage.writing(names[2]) as file:

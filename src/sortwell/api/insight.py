@@ -61,6 +61,8 @@ def compare(source: Any, target: str, *, report: Out = None, **options: Any) -> 
 class Explanation(Result):
     target: str
     learner: str
+    group: str | None
+    """Of a model of groups: the one whose model is shown, or "pooled"."""
     columns: list[dict[str, Any]] = field(default_factory=list)
     features: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
     """Each class's strongest."""
@@ -95,12 +97,16 @@ def explain(
     check_table_out(out, [source, model], overwrite)
     check_report(report, [source, model, out])
     loaded = load_with(model.fine if isinstance(model, Rolled) else model, options)
-    if group is not None and not (isinstance(loaded, Grouped) and plain(group) in loaded.stored):
-        known = choices(group, list(loaded.stored)) if isinstance(loaded, Grouped) else "It was trained without --by."
-        raise SortwellError(f"The model has none for a group {group!r}. {known}")
+    if group is not None:
+        names = [each["group"] for each in loaded.groups] if isinstance(loaded, Grouped) else []
+        if plain(group) not in map(plain, names):
+            known = choices(group, names) if names else "It was trained without --by."
+            raise SortwellError(f"The model has no group {group!r}. {known}")
+    serves = None
     if isinstance(loaded, Grouped) and source is None:
+        serves = group if plain(group or "") in loaded.stored else "pooled"
         loaded = loaded.group(group)
-    result = Explanation(loaded.target, loaded.learner)
+    result = Explanation(loaded.target, loaded.learner, serves)
     if source is None:
         result.columns = explaining.column_importances(loaded)
         result.features = explaining.strongest_features(loaded.named(), top)

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import combinations
 from pathlib import PurePath
 from typing import Any
 
@@ -21,6 +22,14 @@ Out = storage.Address | None
 def refuse_inputs(out: storage.Address, flag: str, inputs: Sequence[Any]) -> None:
     if any(isinstance(each, str | os.PathLike) and storage.same(out, each) for each in inputs):
         raise SortwellError(f"{flag} names {out}, which is being read and is never overwritten. Choose another name.")
+
+
+def refuse_twins(outs: dict[str, Any]) -> None:
+    """From each flag to the file that it names."""
+    named = [(flag, out) for flag, out in outs.items() if isinstance(out, str | os.PathLike)]
+    for (flag, out), (other, twin) in combinations(named, 2):
+        if storage.same(out, twin):
+            raise SortwellError(f"{flag} and {other} both name {out}. Each needs a file of its own.")
 
 
 def check_out(
@@ -43,9 +52,11 @@ def _holds_predictions(out: storage.Address) -> bool:
     return "prediction_1" in columns and marks.STATUS not in columns
 
 
-def check_table_out(out: Out, inputs: Sequence[Any], overwrite: bool, predictions: bool = False) -> None:
+def check_table_out(
+    out: Out, inputs: Sequence[Any], overwrite: bool, predictions: bool = False, flag: str = "--out"
+) -> None:
     if out is not None:
-        check_out(out, "--out", inputs, overwrite, lambda old: predictions and _holds_predictions(old))
+        check_out(out, flag, inputs, overwrite, lambda old: predictions and _holds_predictions(old))
         check_output(out)
 
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import polars as pl
 
-from sortwell import progress, storage
-from sortwell.api.outputs import Out, check_report, check_table_out, write_report, write_table
+from sortwell import progress
+from sortwell.api.outputs import Out, check_report, check_table_out, refuse_twins, write_report, write_table
 from sortwell.errors import SortwellError
 from sortwell.options import ReadOptions, RecommendOptions, refuse_unknown
 from sortwell.recommending.catalogue import Catalogue
@@ -70,12 +70,12 @@ def recommend(
     asked, reading, inputs = RecommendOptions.pick(options), ReadOptions.pick(options), [events, items, customers]
     if asked.organisation and customers is None:
         raise SortwellError("--organisation names a column of --customers, so pass that table too.")
-    if out is not None and weights_out is not None and storage.same(out, weights_out):
-        raise SortwellError("--out and --weights-out need different names.")
-    for each in (out, weights_out):
-        check_table_out(each, inputs, overwrite)
+    refuse_twins({"--out": out, "--weights-out": weights_out})
+    check_table_out(out, inputs, overwrite)
+    check_table_out(weights_out, inputs, overwrite, flag="--weights-out")
     check_report(report, [*inputs, out, weights_out])
     listed = open_table(pl.DataFrame(items.toArrow()) if is_spark(items) else items)
+    listed.name = listed.name.replace("The table", "The table of items")
     catalogue, people = Catalogue.of(Rows(listed), asked.item), (asked.customer, asked.organisation)
 
     if not (spark or is_spark(events)):
@@ -121,13 +121,17 @@ def _learn(
     shards: Shards, catalogue: Catalogue, reader: EventReader, asked: RecommendOptions, reading: ReadOptions
 ) -> tuple[Recommender, Survey]:
     survey = shards.total(Survey.of)
+    if not survey.events:
+        raise SortwellError("There are no events that name both a customer and an item.")
+    if asked.evaluate_from and "time" not in reader.columns:
+        raise SortwellError("--evaluate-from needs the events' times. Name their column with --time.")
     if survey.events.total() == survey.stray_events:
         some = f" The events have {', '.join(map(repr, survey.strays[:3]))}." if survey.strays else ""
         raise SortwellError(f"No event is about one of the {len(catalogue.keys):,} items.{some}")
     cut = survey.last + _A_SECOND
     if asked.evaluate_from:
         cut = days(Converter({"day": "date"}, reading)(pl.DataFrame({"day": [asked.evaluate_from]}))["day"])[0]
-        if cut is None or "time" not in reader.columns or not survey.first < cut <= survey.last:
+        if cut is None or not survey.first < cut <= survey.last:
             raise SortwellError(
                 f"--evaluate-from takes a day with events before and after it, not {asked.evaluate_from!r}."
             )

@@ -7,10 +7,11 @@ import polars as pl
 
 from sortwell import progress
 from sortwell.api.sources import placed, sample_of
+from sortwell.errors import SortwellError
 from sortwell.features.mrmr import check_request, mrmr
 from sortwell.model.examples import gather
 from sortwell.model.selecting import Selector, named_picks
-from sortwell.options import ReadOptions, Settings, refuse_unknown
+from sortwell.options import SELECT_OPTIONS, ReadOptions, Settings, flag_of, refuse_unknown
 from sortwell.result import Result
 from sortwell.spark import jobs
 
@@ -34,6 +35,8 @@ def select(
     refuse_unknown(options, ReadOptions, Settings)
     check_request(k, method)
     settings = Settings.pick(options)
+    for name in set(settings.given()) - set(SELECT_OPTIONS):
+        raise SortwellError(f"{flag_of(name)} is for training, and does not go with `select`.")
     with placed(source, spark, ReadOptions.pick(options), target) as (table, spread), progress.step("Selecting"):
         examples = gather(table, target, settings, sample_of(table, spread, table.column(target), settings))
         selector = Selector.of(examples)

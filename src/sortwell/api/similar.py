@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from sortwell import storage
-from sortwell.api.outputs import Out, check_out, check_table_out, write_table
+from sortwell.api.outputs import Out, check_out, check_table_out, refuse_twins, write_table
 from sortwell.errors import ColumnError, SortwellError
 from sortwell.features import language
 from sortwell.features.columns import cells_of
@@ -67,6 +67,7 @@ def similar(
     refuse_unknown(options, ReadOptions)
     if top < 1 or (to is not None and text is not None):
         raise SortwellError("Pass one of --to and --text, and a --top from 1 up.")
+    refuse_twins({"--out": out, "--index": index})
     check_table_out(out, [source, index], overwrite)
     encoder = DEFAULT_ENCODER if embeddings in (True, "default") else embeddings or None
     asked = columns if isinstance(columns, str) else tuple(columns)

@@ -54,7 +54,8 @@ def check_count(count: int, distinct: int, what: str) -> None:
     if count < 2:
         raise SortwellError(f"--count takes a whole number from 2 up, not {count}.")
     if count > distinct:
-        raise SortwellError(f"{count:,} classes cannot be made from {distinct:,} {what}. Ask for fewer with --count.")
+        advice = " Ask for fewer with --count." * (distinct > 1)
+        raise SortwellError(f"{count:,} classes cannot be made from {distinct:,} {what}.{advice}")
 
 
 def size_cap(total: int, count: int, imbalance: float) -> int:

@@ -69,6 +69,8 @@ def _rest(count: int, most: int, what: str) -> list[str]:
 
 
 def _of_model(result: Explanation) -> Iterator[str]:
+    if result.group == "pooled":
+        yield "This is the pooled model, which serves small and new groups. --group shows one that has its own."
     yield "Importance: " + ", ".join(
         f"{each['name']} {each['importance']:.0%}" for each in result.columns[:_MOST_CLASSES]
     )

@@ -11,7 +11,7 @@ import sortwell
 from sortwell.cli import arguments as takes
 from sortwell.cli.frame import Shown, command, flags
 from sortwell.cli.summaries import grid, some, wrote
-from sortwell.options import ReadOptions, RecommendOptions, Settings
+from sortwell.options import SELECT_OPTIONS, ReadOptions, RecommendOptions, Settings
 
 if TYPE_CHECKING:
     from sortwell.api.recommending import Recommendations
@@ -26,10 +26,7 @@ if TYPE_CHECKING:
 )
 @takes.spark
 @flags(ReadOptions)
-@flags(
-    Settings,
-    only=["empty_as", "keep_label", "ignore", "columns", "kind", "exact_labels", "language", "stop_words", "ngrams"],
-)
+@flags(Settings, only=SELECT_OPTIONS)
 def select(source: str, **options: Any) -> Shown:
     """Pick the features that say most about a column, and least about each other."""
     result = sortwell.select(source, **options)

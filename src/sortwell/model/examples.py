@@ -157,7 +157,7 @@ def gather(table: Table, target: str, settings: Settings, frame: pl.DataFrame | 
     if given.is_empty():
         raise ColumnError(
             f"Column {target!r} has no labelled rows to learn from. Label some rows of each class first, "
-            "or pass a trained model with --model."
+            "or give `fill` a trained model with --model."
         )
     classes = Classes.of(given, is_exact(table, frame, target, settings))
     if len(classes.labels) == 1:

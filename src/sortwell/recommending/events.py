@@ -68,8 +68,8 @@ class EventReader:
         )
         weights = events.replace_strict(
             {name: self.weight_of(name) for name in events.unique()}, return_dtype=pl.Float64
-        )
-        if "quantity" in columns:
+        ).cast(pl.Float64)
+        if "quantity" in columns and height:
             weights = weights * ~(rows.numbers(columns["quantity"]) < 0)
         places = items.cast(pl.Enum(self.items), strict=False).to_physical().cast(pl.Int64)
         plain = {"customer": customers, "item": places, "stray": items.set(places.is_not_null(), None), "time": times}

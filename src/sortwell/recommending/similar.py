@@ -104,6 +104,10 @@ class Index:
                 names += [
                     Legend(columns).titled(at, name) for at, each in enumerate(columns) for name in each.encoder.names()
                 ]
+            if not matrix.width:
+                raise SortwellError(
+                    f"There is nothing to compare: every cell of {', '.join(map(repr, kinds))} is empty."
+                )
             nearest = Nearest.of(matrix)
         embedded = vectors = None
         if settings.embeddings:

@@ -56,9 +56,22 @@ def from_records(records: dict[Any, Any] | list[Any]) -> pl.DataFrame:
         if not all(isinstance(row, dict) for row in rows):
             raise TableError("A list of rows must hold dicts, each from column names to values.")
         columns = {name: [row.get(name) for row in rows] for name in {name: None for row in rows for name in row}}
+        if len(rows) > 1:
+            columns = _without_respellings(columns, rows)
     if len(set(map(len, columns.values()))) > 1:
         raise TableError("The columns of a table must have the same length.")
     return pl.DataFrame([_from_values(str(name), cells) for name, cells in columns.items()])
+
+
+def _without_respellings(columns: dict[Any, list[Any]], rows: list[dict[Any, Any]]) -> dict[Any, list[Any]]:
+    """Keys that differ only in letter case are one column, unless some row has both."""
+    first: dict[str, Any] = {}
+    for name in list(columns):
+        known = first.setdefault(str(name).casefold(), name)
+        if known != name and not any(known in row and name in row for row in rows):
+            columns[known] = [row.get(name, cell) for row, cell in zip(rows, columns[known], strict=True)]
+            del columns[name]
+    return columns
 
 
 def _from_values(name: str, cells: list[Any]) -> pl.Series:

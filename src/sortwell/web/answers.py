@@ -9,7 +9,7 @@ from starlette.exceptions import HTTPException
 from sortwell.model.model import Inputs, Model
 from sortwell.tables import Table, open_table
 
-MOST_ROWS, MOST_TOP, _MOST_COLUMNS, _FEW = 10_000, 100, 10_000, 20
+MOST_ROWS, MOST_TOP, _FEW = 10_000, 100, 20
 
 
 def parsed(body: bytes) -> Any:
@@ -32,14 +32,19 @@ def asked(body: Any, top: int = 3, most: int = MOST_ROWS) -> tuple[list[dict[str
 
 
 def table_of(model: Model, rows: list[dict[str, Any]]) -> Table:
-    """Only the model's columns, in any letter case. Each must be in some row, and holds a single value."""
-    wanted = {name.casefold() for name in model.kinds}
-    names = [name for name in {name: None for row in rows for name in row} if name.strip().casefold() in wanted][
-        :_MOST_COLUMNS
-    ]
-    columns = {name: [row.get(name) for row in rows] for name in names}
-    if missing := [name for name in model.kinds if name.casefold() not in {each.strip().casefold() for each in names}]:
-        raise HTTPException(422, f"The rows lack the column {missing[0]!r}. Send null where a value is unknown.")
+    """Only the model's columns, in any letter case. Each must be in every row, and holds a single value."""
+    try:
+        columns = {name: [row[name] for row in rows] for name in model.kinds}
+    except KeyError:
+        plain = [{name.strip().casefold(): cell for name, cell in row.items()} for row in rows]
+        for at, name in (
+            (at, name) for at, row in enumerate(plain) for name in model.kinds if name.casefold() not in row
+        ):
+            raise HTTPException(422, f"Row {at} lacks the column {name!r}. Send null for an unknown value.") from None
+        columns = {
+            name: [row.get(name, own[name.casefold()]) for row, own in zip(rows, plain, strict=True)]
+            for name in model.kinds
+        }
     for name, cells in columns.items():
         if not {dict, list}.isdisjoint(map(type, cells)):
             raise HTTPException(422, f"The column {name!r} holds a list or an object, where a single value belongs.")
