@@ -52,4 +52,4 @@ def test_works_in_a_grid_search(expenses):
 
 
 def test_the_example_in_its_docstring_runs():
-    assert doctest.testmod(estimators) == (0, 2)
+    assert doctest.testmod(estimators) == (0, 3)

@@ -107,14 +107,16 @@ class Ledgers:
 
     def runs(self, schema: str = "") -> list[Run]:
         """Oldest first. MySQL's schemas are whole databases, so of the others only that of `schema` counts."""
-        runs = sorted((run for ledger in self._all for run in self._runs_in(ledger)), key=lambda run: run.time)
-        if not isinstance(self._session.dialect, MySQL):
-            return runs
-        return [
-            run for run in runs if run.table.schema in ("", schema) or run.ledger.schema == "" or run.ledger == self.own
-        ]
+        runs = []
+        for version, run in (pair for ledger in self._all for pair in self._runs_in(ledger)):
+            is_near = run.table.schema in ("", schema) or run.ledger.schema == "" or run.ledger == self.own
+            if is_near or not isinstance(self._session.dialect, MySQL):
+                if version > FORMAT_VERSION:
+                    raise DatabaseError(f"The ledger {run.ledger} was written by a newer sortwell. Upgrade sortwell.")
+                runs.append(run)
+        return sorted(runs, key=lambda run: run.time)
 
-    def _runs_in(self, ledger: Name) -> Iterator[Run]:
+    def _runs_in(self, ledger: Name) -> Iterator[tuple[int, Run]]:
         sql = f"""SELECT version, head.run, table_schema, table_name, column_name, key_columns, model, filled_at,
             cells, confirmed, undone_at FROM {self._quote(ledger)} AS head JOIN (
                 SELECT run, MIN(entry) AS lowest, COUNT(*) AS cells, COUNT(confirmed_by) AS confirmed,
@@ -123,10 +125,11 @@ class Ledgers:
         for version, run, schema, table, column, keys, model, time, *counts, undone in self._session.run(
             sql
         ).fetchall():
-            if version > FORMAT_VERSION:
-                raise DatabaseError(f"The ledger {ledger} was written by a newer sortwell. Upgrade sortwell.")
             name = catalog.name_in(self._session, schema or ledger.schema, table)
-            yield Run(run, name, column, json.loads(keys), model, str(time), counts[0], counts[1], bool(undone), ledger)
+            yield (
+                version,
+                Run(run, name, column, json.loads(keys), model, str(time), counts[0], counts[1], bool(undone), ledger),
+            )
 
     def entries(self, runs: Sequence[Run]) -> pl.DataFrame:
         """The cells of these runs, with `live` where the run stands and `confirmed` where a person vouched for it."""
