@@ -7,6 +7,7 @@ Only the distinct words of a batch are normalised, which costs far less than nor
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -35,7 +36,7 @@ class Words:
     sorts: Array
     """For each distinct word: LETTER, DIGIT, IDEOGRAPH or SIGN."""
 
-    @property
+    @cached_property
     def distinct(self) -> list[str]:
         return self.spelled.split("\n")[:-1]
 

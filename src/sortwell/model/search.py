@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -26,7 +27,7 @@ _WORTH_ITS_TIME = 0.01
 """The share of the loss that trees or landmarks must save, since they slow every prediction."""
 _TREE_CLASSES = {"standard": 12, "best": 100}
 """Trees are grown for each class. With more classes than this, they are tried only where nothing else can blend."""
-_MOST_TREE_CLASSES = 100
+_MOST_TREE_CLASSES, _LOADING_TREES_SECONDS = 100, 4
 _LEAST_FOR_TREES = 0.1
 """The share of the columns' usefulness that must lie outside the text."""
 _CHEAP_FOR_TREES = 30_000
@@ -137,8 +138,9 @@ def _trees(tuner: Tuner) -> None:
     columns = job.batch.places("number", "date", "category")
     usefulness = weigh_columns(job.batch.parts, job.examples.labels, tuner.split.train) ** 2
     most = _TREE_CLASSES[effort] if len(tuner.best.recipe.ingredients) > 1 else _MOST_TREE_CLASSES
-    if job.classes > most or usefulness[columns].sum() < _LEAST_FOR_TREES or tuner.allowance <= 0:
+    if job.classes > most or usefulness[columns].sum() < _LEAST_FOR_TREES or tuner.spare < _LOADING_TREES_SECONDS:
         return
+    import_module("xgboost")  # Now, so that the time which is left is known.
     ingredient = job.trees(columns)
     usual: Any = ingredient.learner
     kinds = {"boosted trees": usual}

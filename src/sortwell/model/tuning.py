@@ -128,7 +128,7 @@ class Tuner:
                     break
                 if len(alone) > 1 and _loss(alone[-1]) > _loss(alone[-2]):
                     break
-        if alone:
+        if alone := [each for each in alone if (1 + FINAL_FIT) * each.seconds < self.spare]:
             parts = [*(best.parts or [best]), min(alone, key=_loss)]
             shares = np.array([*(each.share for each in best.recipe.ingredients), 0])
             # The newcomer takes its share from all alike, so each earlier one then gets another turn.
