@@ -193,11 +193,7 @@ def tree(
     if saved:
         design, before = saved, ("the labels as they were", given)
     else:
-        nodes = (
-            Hierarchy.of_paths(given, path_mark)
-            if hierarchy is None
-            else Hierarchy.read(open_table(hierarchy), path_mark)
-        )
+        nodes = Hierarchy.of(hierarchy, given, path_mark)
         counts = np.zeros(len(nodes.nodes), np.int64)
         for label, rows_with in given.items():
             try:

@@ -45,11 +45,10 @@ def _sample(table: SqlTable, cells: Cells, plan: Plan, names: dict[str, str]) ->
     """Changes from the surest to the least sure, with the inputs that led to them."""
     ranked = plan.changes.sort("confidence", descending=True, maintain_order=True)
     some = ranked[sorted({(len(ranked) - 1) * at // (_SAMPLES - 1) for at in range(_SAMPLES)}) if len(ranked) else []]
-    types = {there: cells.table.types[here] for there, here in zip(table.keys, cells.keys, strict=True)}
-    schema, sample = {name: table.schema[name] for name in map(table.column, plan.inputs)}, []
+    columns, sample = list(map(table.column, plan.inputs)), []
     with table.database.reading() as session:
         for change, key in zip(some.to_dicts(), key_columns(some["row_key"], table.keys).iter_slices(1), strict=True):
-            row = pl.concat(session.fetch(table.source, schema, key, types))
+            row = pl.concat(cells.fetch_from(session, table, pl.Series([change["row_key"]]), columns))
             inputs = {column.name: as_text(column).first() for column in row}
             shown = {
                 "key": key.row(0, named=True),

@@ -76,10 +76,7 @@ def rolled_up(model: Model, asked: RollOptions) -> Model:
     if asked.bands and not asked.level and asked.hierarchy is None:
         return Rolled.of(model, grouping.bands(model, asked.bands))
     if asked.level and not asked.bands:
-        if asked.hierarchy is None:
-            nodes = Hierarchy.of_paths(model.labels, asked.path_mark)
-        else:
-            nodes = Hierarchy.read(open_table(asked.hierarchy), asked.path_mark)
+        nodes = Hierarchy.of(asked.hierarchy, model.labels, asked.path_mark)
         return Rolled.of(model, grouping.level(model, nodes, asked.level))
     if asked.bands or asked.hierarchy is not None:
         raise SortwellError("Pass either --bands, or --level with its --hierarchy.")

@@ -10,7 +10,7 @@ import numpy as np
 from sortwell.errors import SortwellError, choices
 from sortwell.model.labels import fold
 from sortwell.native import Array
-from sortwell.tables import Table, as_text
+from sortwell.tables import Table, as_text, open_table
 
 MOST_LEVELS = 200
 ROOT = -1
@@ -27,6 +27,11 @@ class Hierarchy:
     names: dict[str, str] = field(default_factory=dict)
     mark: str | None = None
     """What stands between the steps, if the nodes are paths."""
+
+    @classmethod
+    def of(cls, source: object, labels: Iterable[str], mark: str) -> "Hierarchy":
+        """From a table; or without one, from labels that are paths."""
+        return cls.of_paths(labels, mark) if source is None else cls.read(open_table(source), mark)
 
     @classmethod
     def of_paths(cls, paths: Iterable[str], mark: str) -> "Hierarchy":

@@ -39,15 +39,14 @@ class Outcome(Result):
     def count(self, suggestions: Suggestions, cutoff: Cutoff, fill: Array, rejected: Array) -> None:
         """Add a batch of empty rows."""
         expected = np.where(suggestions.repeat, cutoff.repeat.precision, cutoff.new.precision)[fill]
-        counts = {
-            "filled": len(expected),
-            "no_evidence": int((~suggestions.evidence).sum()),
-            "rejected": int(rejected.sum()),
-        }
         batch = Outcome(
-            self.precision, len(fill), estimated_precision=float(expected.mean()) if len(expected) else None
+            self.precision,
+            empty=len(fill),
+            filled=len(expected),
+            no_evidence=int((~suggestions.evidence).sum()),
+            rejected=int(rejected.sum()),
+            estimated_precision=float(expected.mean()) if len(expected) else None,
         )
-        vars(batch).update(counts)
         vars(self).update((self + batch).counts())
 
     def __add__(self, other: "Outcome") -> "Outcome":

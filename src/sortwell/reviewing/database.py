@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from sortwell.filling.sql import writing
-from sortwell.filling.sql.cells import key_columns, row_keys
+from sortwell.filling.sql.cells import row_keys
 from sortwell.filling.sql.ledger import Ledgers
 from sortwell.filling.sql.plan import fingerprints
 from sortwell.filling.sql.planning import target_cells
@@ -38,9 +38,8 @@ class SqlStore(Store):
 
     def _refresh(self, row: int) -> None:
         table, key = self._table, self._keys[row : row + 1]
-        types = {there: self._cells.table.types[here] for there, here in zip(table.keys, self._cells.keys, strict=True)}
         with table.database.reading() as session:
-            fresh = pl.concat(session.fetch(table.source, table.schema, key_columns(key, table.keys), types))
+            fresh = pl.concat(self._cells.fetch_from(session, table, key, table.columns))
             now = self._cells.read(session, key)["now"]
         if fresh.height != 1 or len(now) != 1:
             self.states[row] = LOCKED

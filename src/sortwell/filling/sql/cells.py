@@ -10,6 +10,7 @@ from sortwell.tables import as_text
 from sortwell.tables.sql import catalog
 from sortwell.tables.sql.catalog import Relation
 from sortwell.tables.sql.database import Session
+from sortwell.tables.sql.table import SqlTable
 
 
 def row_keys(frame: pl.DataFrame, keys: Sequence[str]) -> pl.Series:
@@ -65,6 +66,14 @@ class Cells:
         return session.fetch(
             session.source_of(self.table.name), schema, key_columns(row_key, self.keys), self.table.types, lock
         )
+
+    def fetch_from(
+        self, session: Session, source: SqlTable, row_key: pl.Series, names: Iterable[str]
+    ) -> Iterable[pl.DataFrame]:
+        """These columns of some rows, as a view or query over this table shows them."""
+        types = {there: self.table.types[here] for there, here in zip(source.keys, self.keys, strict=True)}
+        schema = {name: source.schema[name] for name in names}
+        return session.fetch(source.source, schema, key_columns(row_key, source.keys), types)
 
     def keyed(self, batch: pl.DataFrame) -> pl.DataFrame:
         return pl.DataFrame({"row_key": row_keys(batch, self.keys), "now": as_text(batch[self.column])})

@@ -5,7 +5,7 @@ import polars as pl
 from sortwell import progress
 from sortwell.errors import DatabaseError, choices
 from sortwell.filling.sql import ledger
-from sortwell.filling.sql.cells import Cells, is_among, key_columns, row_keys
+from sortwell.filling.sql.cells import Cells, is_among, row_keys
 from sortwell.filling.sql.ledger import Ledgers
 from sortwell.filling.sql.plan import Plan, fingerprints
 from sortwell.filling.sql.planning import rejected
@@ -26,11 +26,9 @@ def _locked(session: Session, table: SqlTable, cells: Cells, wanted: pl.Series, 
         batches = cells.fetch(session, wanted, lock=True, more=inputs)
         return pl.concat(cells.keyed(batch).with_columns(fingerprints(batch, inputs)) for batch in batches)
     current = cells.read(session, wanted, lock=True)
-    types = {there: cells.table.types[here] for there, here in zip(table.keys, cells.keys, strict=True)}
-    schema = {name: table.schema[name] for name in (*table.keys, *inputs)}
     # A view or query never runs with the right to write. The locks keep its rows of this table as they are meanwhile.
     with table.database.reading() as reader:
-        batches = reader.fetch(table.source, schema, key_columns(wanted, table.keys), types)
+        batches = cells.fetch_from(reader, table, wanted, (*table.keys, *inputs))
         seen = pl.concat(pl.DataFrame([row_keys(batch, table.keys), fingerprints(batch, inputs)]) for batch in batches)
     return current.join(seen.unique("row_key", keep="none"), on="row_key")
 
