@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint requirements.lock
+INSTALL := $(BIN)/python -m pip install --quiet --constraint requirements.lock
 DATA ?= data
 
 .PHONY: demo test docs benchmark lock
@@ -29,9 +29,10 @@ lock: .venv/installed-dev
 .venv/installed: pyproject.toml requirements.lock
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
 	$(INSTALL) --editable ".[web]"
+	$(BIN)/python -m compileall -q src
 	touch $@
 
 .venv/installed-dev: .venv/installed
 	$(INSTALL) "pip>=25.1"
-	$(INSTALL) --editable ".[sklearn,pandas,embeddings,graph,web,mlflow,spark,postgres,mysql,s3]" --group dev
+	$(INSTALL) --no-compile --editable ".[sklearn,pandas,embeddings,graph,web,mlflow,spark,postgres,mysql,s3]" --group dev
 	touch $@

@@ -3,9 +3,9 @@
 import tempfile
 from pathlib import Path
 
+import made_up
 import polars as pl
 from measuring import SORTWELL, medians, process, read, table, timed
-from processes import generated
 
 import sortwell
 
@@ -43,8 +43,8 @@ def _speed(link, url, folder):
     import sqlalchemy as sa
 
     model, plan, types = folder / "model", folder / "plan", {"price": "numeric(12, 2)"}
-    sortwell.train(generated(200_000, 1), "kind", effort="fast", out=model)
-    frame = generated(1_000_000, 2).with_columns(pl.when(pl.int_range(pl.len()) % 5 > 0).then("kind"))
+    sortwell.train(made_up.texts(200_000, 1), "kind", effort="fast", out=model)
+    frame = made_up.texts(1_000_000, 2).with_columns(pl.when(pl.int_range(pl.len()) % 5 > 0).then("kind"))
     _load(link, frame, types)
     engine = sa.create_engine(sa.make_url(url).set(drivername="postgresql+psycopg"), poolclass=sa.NullPool)
     (ours,) = medians(lambda: timed(lambda: sortwell.read(url, table=_TABLE))[:1])

@@ -3,10 +3,11 @@
 import tempfile
 from pathlib import Path
 
+import made_up
 import numpy as np
+import peers
 import polars as pl
 from measuring import SORTWELL, medians, process, read, table, timed
-from processes import generated
 
 import sortwell
 
@@ -55,24 +56,18 @@ def _trees(data):
         ours, theirs = _unevenness(list(design.sizes.values())), _split_and_merge(nodes, rows[:, -1], count)
         yield f"{name} in {count} nodes: std ÷ mean; split and merge", f"{ours:.3f}", f"{theirs:.3f}"
         yield "Its std from the top level, divided by", f"{design.std_before / design.std_after:.1f}", ""
-    random = np.random.default_rng(0)
-    parents = pl.Series((np.arange(100_000) * random.random(100_000)).astype(int)).scatter(0, None)
-    nodes, rows = pl.DataFrame({"node": range(100_000), "parent": parents}), {"x": random.integers(0, 100_000, 10**6)}
+    nodes, rows = made_up.hierarchy(100_000, 10**6)
     yield (
         "100,000 nodes and a million rows in 500 classes, seconds",
-        f"{timed(sortwell.classes.tree, pl.DataFrame(rows), 'x', nodes, 500)[0]:.1f}",
+        f"{timed(sortwell.classes.tree, rows, 'x', nodes, 500)[0]:.1f}",
         "",
     )
 
 
 def _graphs(data):
-    import pymetis
-    from scipy.sparse import coo_array
-
     edges = read(data, "twitch_engb", "edges")
     ends = edges.cast(pl.Int64).to_numpy()
-    links = coo_array((np.ones(2 * len(ends)), (ends.ravel(), ends[:, ::-1].ravel()))).tocsr()
-    parts = np.array(pymetis.part_graph(10, pymetis.CSRAdjacency(links.indptr, links.indices), recursive=False)[1])
+    parts = peers.metis(ends, 10)
     theirs = f"{np.bincount(parts).max() / len(parts) * 10:.3f}, {np.mean(parts[ends[:, 0]] != parts[ends[:, 1]]):.1%}"
     for method in ("spectral", "metis"):
         design = sortwell.classes.graph(edges, 10, nodes=read(data, "twitch_engb", "nodes"), method=method)
@@ -84,9 +79,7 @@ def _graphs(data):
         f"{held.top1:.1%}, {held.top3:.1%}",
         f"{held.baseline_top1:.1%}, {held.baseline_top3:.1%}",
     )
-    random = np.random.default_rng(0)
-    a = (200_000 * random.random(10**6) ** 2).astype(int)
-    large = pl.DataFrame({"a": a, "b": (a + random.standard_cauchy(10**6) * 3000).astype(int) % 200_000})
+    large = made_up.network(10**6)
     yield "A million edges in 20 classes, seconds", f"{timed(sortwell.classes.graph, large, 20)[0]:.1f}", ""
 
 
@@ -103,13 +96,6 @@ def _taxi(data):
 
 
 def _similar(data, folder):
-    from sklearn.feature_extraction.text import TfidfVectorizer
-    from sparse_dot_topn import sp_matmul_topn
-
-    def peer(texts):
-        matrix = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True, dtype=np.float32).fit_transform(texts)
-        return sp_matmul_topn(matrix, matrix.T.tocsr(), top_n=11, sort=True, n_threads=2)
-
     sets = "bigbasket", "flipkart", "systembolaget"
     names = pl.concat(read(data, name, part)[:, 0] for name in sets for part in ("train", "test"))[:50_000].fill_null(
         ""
@@ -120,11 +106,11 @@ def _similar(data, folder):
         "4,803 film overviews": films["overview"].fill_null(""),
     }.items():
         (ours,) = medians(lambda t=texts: timed(lambda: sortwell.similar(t.to_frame(), t.name, top=10))[:1])
-        (theirs,) = medians(lambda t=texts: timed(peer, t.to_list())[:1])
+        (theirs,) = medians(lambda t=texts: timed(peers.neighbours, t.to_list())[:1])
         yield f"Top 10 for {title}, seconds; TF-IDF and sparse-dot-topn", f"{ours:.2f}", f"{theirs:.2f}"
     found = sortwell.similar(films, "tagline,overview", "title", to="Minions", top=3).matches
     yield "Most like Minions", ", ".join(each["key"] for each in found), ""
-    generated(1_000_000, 1).write_csv(folder / "texts.csv")
+    made_up.texts(1_000_000, 1).write_csv(folder / "texts.csv")
     asked = folder / "texts.csv", "--columns=text", "--top=10", "--out", folder / "out.parquet"
     yield (
         "Top 10 for a million generated texts, seconds and MB",

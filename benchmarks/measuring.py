@@ -1,8 +1,10 @@
 """What the suites share: the data folder, clocks and Markdown tables."""
 
+import re
 import subprocess
 import sys
 import time
+from pathlib import Path
 from statistics import median
 
 import polars as pl
@@ -35,6 +37,23 @@ def medians(run):
     runs = [run()]
     runs += [run() for _ in range(4 if runs[0][0] < _REPEAT_UNDER else 0)]
     return [median(figures) for figures in zip(*runs, strict=True)]
+
+
+def lowest(work):
+    """Seconds. A quick job is run twice, since the first run may load code."""
+    seconds = timed(work)[0]
+    return min(seconds, timed(work)[0]) if seconds < _REPEAT_UNDER else seconds
+
+
+def megabytes(pid, which="VmRSS"):
+    return int(re.search(rf"{which}:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) // 1024
+
+
+def in_process(work):
+    """Seconds, and the megabytes by which this process grew at its peak."""
+    Path("/proc/self/clear_refs").write_text("5")
+    before = megabytes("self")
+    return lowest(work), megabytes("self", "VmHWM") - before
 
 
 def process(*command):

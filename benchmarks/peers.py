@@ -24,7 +24,7 @@ def joined_text(inputs):
     return texts.select(pl.concat_str(pl.all(), separator=" ")).to_series().to_list()
 
 
-def _vectoriser(*shapes):
+def tf_idf(*shapes):
     from sklearn.feature_extraction.text import TfidfVectorizer
     from sklearn.pipeline import make_union
 
@@ -40,7 +40,7 @@ def _vectoriser(*shapes):
 def scikit_learn(texts, labels, *shapes):
     from sklearn.svm import LinearSVC
 
-    vectoriser = _vectoriser(*shapes)
+    vectoriser = tf_idf(*shapes)
     svm = LinearSVC(C=0.5).fit(vectoriser.fit_transform(texts), labels)
 
     def top3(new):
@@ -58,7 +58,7 @@ def scikit_learn_characters(texts, labels):
 def napkinxc(texts, labels):
     from napkinxc.models import PLT
 
-    vectoriser = _vectoriser()
+    vectoriser = tf_idf()
     with tempfile.TemporaryDirectory() as folder:
         tree = PLT(folder, threads=2)
         tree.fit(vectoriser.fit_transform(texts).astype(np.float32), labels[:, None].tolist())
@@ -78,6 +78,22 @@ def fasttext(texts, labels):
         (path := Path(folder, "rows.txt")).write_text("".join(lines), encoding="utf-8")
         model = train_supervised(str(path), thread=2, verbose=0, **settings)
     return lambda new: np.array([[int(name[9:]) for name in row] for row in model.predict(tidy(new), k=3)[0]])
+
+
+def neighbours(texts):
+    from sklearn.feature_extraction.text import TfidfVectorizer
+    from sparse_dot_topn import sp_matmul_topn
+
+    matrix = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True, dtype=np.float32).fit_transform(texts)
+    return sp_matmul_topn(matrix, matrix.T.tocsr(), top_n=11, sort=True, n_threads=2)
+
+
+def metis(ends, count):
+    import pymetis
+    from scipy.sparse import coo_array
+
+    links = coo_array((np.ones(2 * len(ends)), (ends.ravel(), ends[:, ::-1].ravel()))).tocsr()
+    return np.array(pymetis.part_graph(count, pymetis.CSRAdjacency(links.indptr, links.indices), recursive=False)[1])
 
 
 PEERS = {"scikit-learn": scikit_learn, "fastText": fasttext, "napkinXC": napkinxc}

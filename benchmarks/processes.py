@@ -5,8 +5,8 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
+import made_up
 import numpy as np
-import polars as pl
 from measuring import SORTWELL, medians, process, read, table, timed
 
 import sortwell
@@ -43,29 +43,15 @@ def _small_jobs(data, sets):
         yield f"`model.predict`, one row of {name}", f"{1000 * np.median(seconds):.2f}"
 
 
-def generated(rows, seed):
-    """Nine words and a price a row, in 1,000 classes of uneven size. It measures size, and says nothing of quality."""
-    fixed, random = np.random.default_rng(0), np.random.default_rng(seed)
-    letters = np.array(list("abcdefghiklmnoprstuvy"))
-    words = pl.Series(["".join(fixed.choice(letters, size)) for size in fixed.integers(3, 10, 100_000)])
-    labels = (1000 * random.random(rows) ** 2).astype(int)
-    own = [fixed.integers(0, 20_000, (1000, 40))[labels, (40 * random.random(rows) ** 2).astype(int)] for _ in range(3)]
-    common = [(100_000 ** random.random(rows)).astype(int) - 1 for _ in range(6)]
-    text = pl.concat_str([words.gather(column).alias(str(at)) for at, column in enumerate(common + own)], separator=" ")
-    return pl.select(
-        text=text, price=random.lognormal(labels % 5).round(2), kind="c" + pl.lit(pl.Series(labels).cast(str))
-    )
-
-
 def run_at_scale(_data, _sets, _peers):
     def rows(folder):
         labelled, model = folder / "labelled.csv", folder / "model"
-        generated(1_000_000, 1).write_csv(labelled)
+        made_up.texts(1_000_000, 1).write_csv(labelled)
         jobs = [("`train --effort fast`", 1, ["train", labelled, "--target=kind", "--effort=fast", "--out", model])]
         for millions in (1, 5):
             with (new := folder / f"new{millions}.csv").open("wb") as file:
                 for part in range(millions):
-                    generated(1_000_000, 2 + part).with_columns(kind=None).write_csv(file, include_header=not part)
+                    made_up.texts(1_000_000, 2 + part).with_columns(kind=None).write_csv(file, include_header=not part)
             out = "--out", folder / "out.csv", "--overwrite"
             jobs.append(("`predict`", millions, ["predict", model, new, *out]))
             jobs.append(("`fill --model`", millions, ["fill", new, "--model", model, *out]))

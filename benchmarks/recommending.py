@@ -5,6 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import made_up
 import numpy as np
 import polars as pl
 from measuring import medians, process, read, table, timed
@@ -81,20 +82,6 @@ def run(data, _sets, _peers):
     table("Features and recommendations", ["Measure; peer", "sortwell", "Peer"], [*_mrmr(data), *_retail(data)])
 
 
-def _shop(folder, customers):
-    random, rows = np.random.default_rng(0), 20 * customers
-    who = random.integers(0, customers, rows)
-    theme = np.where(random.random(rows) < 0.6, who // 10 % 50, random.integers(0, 50, rows))
-    day = pl.Series(np.datetime64("2024-01-01") + random.integers(0, 360, rows))
-    pl.DataFrame({"customer": who, "item": theme + 50 * random.integers(0, 20, rows), "time": day}).write_parquet(
-        folder / "e.parquet"
-    )
-    pl.DataFrame({"item": range(1000), "title": [f"theme{n % 50} sort{n % 7}" for n in range(1000)]}).write_parquet(
-        folder / "i.parquet"
-    )
-    pl.DataFrame({"customer": range(customers), "firm": np.arange(customers) // 10}).write_parquet(folder / "c.parquet")
-
-
 _OWN_PEAK = """import resource, sys, sortwell.cli
 sortwell.cli.main(sys.argv[2:], standalone_mode=False)
 open(sys.argv[1], "w").write(str(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024))"""
@@ -103,7 +90,8 @@ open(sys.argv[1], "w").write(str(resource.getrusage(resource.RUSAGE_SELF).ru_max
 def run_on_spark(_data, _sets, _peers):
     def rows(folder):
         for customers in (4_000, 40_000):
-            _shop(folder, customers)
+            for name, frame in zip("eic", made_up.shop(customers), strict=True):
+                frame.write_parquet(folder / f"{name}.parquet")
             tables = folder / "e.parquet", "--items", folder / "i.parquet", "--customers", folder / "c.parquet"
             asked = "recommend", *tables, "--organisation=firm", "--out", folder / "o.csv", "--overwrite"
             seconds, _ = process(sys.executable, "-c", _OWN_PEAK, folder / "peak", *asked, "--spark=local[2]")

@@ -12,6 +12,7 @@ import improving
 import processes
 import recommending
 import serving
+import sweep
 from measuring import TEXT_SETS
 from peers import PEERS
 
@@ -26,6 +27,8 @@ SUITES = {
     "classes": designing.run,
     "similar": designing.run_similar,
     "process": processes.run,
+    "sizes": sweep.run,
+    "shapes": sweep.run_on_shapes,
     "scale": processes.run_at_scale,
 }
 

@@ -11,10 +11,10 @@ from http.client import HTTPConnection
 from pathlib import Path
 from urllib.parse import urlsplit
 
+import made_up
 import numpy as np
 import polars as pl
-from measuring import SORTWELL, medians, read, table, timed
-from processes import generated
+from measuring import SORTWELL, medians, megabytes, read, table, timed
 
 import sortwell
 from sortwell.model.model import Inputs
@@ -79,10 +79,6 @@ def _load(folder, url, rows, seconds, connections, pause=0):
     )
 
 
-def _megabytes(pid):
-    return int(re.search(r"VmRSS:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) // 1024
-
-
 def _api(data, folder):
     model = sortwell.train(read(data, "banking77", "train"), "category", out=folder / "model")
     test = read(data, "banking77", "test")[:, :1]
@@ -90,14 +86,14 @@ def _api(data, folder):
     with _running(sys.executable, "-c", _PEER, (data / "banking77" / "train.csv.gz").resolve()) as (url, _):
         theirs = _load(folder, url, rows, 5, 32)[1]
     with _running(*SORTWELL, "serve", "--model", folder / "model", "--port=0") as (url, pid):
-        rate, before = _load(folder, url, rows, 5, 32)[1], _megabytes(pid)
+        rate, before = _load(folder, url, rows, 5, 32)[1], megabytes(pid)
         yield "Single rows a second; scikit-learn", f"{rate:,.0f}", f"{theirs:,.0f}"
         _, slower, worst, _ = _load(folder, url, rows, 5, 8, round(8 * 1000 / (rate / 2)) - 1)
         yield f"The 99th percentile at {slower:,.0f} a second, ms", f"{worst:.1f}", ""
         count, _, _, errors = _load(folder, url, rows, round(110_000 / rate), 32)
         yield (
             f"{count:,.0f} requests over 32 connections: errors; MB before and after",
-            f"{errors:.0f}; {before}, {_megabytes(pid)}",
+            f"{errors:.0f}; {before}, {megabytes(pid)}",
             "",
         )
         (seconds,), (own,) = (
@@ -132,7 +128,7 @@ def _review(data, folder):
         np.mean([_labels_to_reach(train, test, seed, chosen) for seed in range(3)]) for chosen in (True, False)
     )
     yield "Labels to reach 85% on banking77; in random order", f"{ours:,.0f}", f"{theirs:,.0f}"
-    generated(1_000_000, 1).with_columns(pl.when(pl.int_range(pl.len()) % 50 == 0).then("kind")).write_csv(
+    made_up.texts(1_000_000, 1).with_columns(pl.when(pl.int_range(pl.len()) % 50 == 0).then("kind")).write_csv(
         folder / "large.csv"
     )
     with _running(*SORTWELL, "serve", folder / "large.csv", "--target=kind", "--port=0") as (url, _):

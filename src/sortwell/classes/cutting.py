@@ -61,11 +61,11 @@ def _split(nodes: Array, gains: Array, wanted: int, forest: Forest, goal: Goal) 
 
 @kernel
 def _anneal(
-    nodes: Array, count: int, forest: Forest, goal: Goal, rules: tuple[bool, float, int], seed: np.uint64
+    nodes: Array, count: int, forest: Forest, goal: Goal, rules: tuple[bool, float, int], seed: np.uint64, picks: Array
 ) -> float:
     """`nodes` may be toggled, and the first `count` of them are chosen. Gives the change in cost."""
     fixed, heat, moves = rules
-    total, picks = 0.0, np.empty(3, np.int64)
+    total = 0.0
     for move in range(moves):
         seed = mix(seed, np.uint64(move))
         shape, change, more, toggled = seed & np.uint64(7), 0.0, 0, 0
@@ -108,11 +108,10 @@ def _choose(hierarchy: Hierarchy, rows: Array, count: int, goal: Goal, fixed: bo
     moves = int(np.clip(_MOVES_A_CLASS * count, _LEAST_MOVES, _MOST_MOVES))
 
     def anneal(heat: float) -> tuple[float, Array]:
-        own = parents, chosen.copy(), rest.copy()
-        start = np.uint64(seed)
-        return _anneal(movable.copy(), int(chosen[movable].sum()), own, goal, (fixed, heat, moves), start), own[1] & (
-            own[2] > 0
-        )
+        own_chosen, own_rest, picks = chosen.copy(), rest.copy(), np.empty(3, np.int64)
+        nodes, rules = (movable.copy(), int(chosen[movable].sum())), (fixed, heat, moves)
+        change = _anneal(*nodes, (parents, own_chosen, own_rest), goal, rules, np.uint64(seed), picks)
+        return change, own_chosen & (own_rest > 0)
 
     return min(in_parallel(anneal, _HEATS), key=lambda found: found[0])[1]
 

@@ -1,17 +1,18 @@
 """What all commands share: flags made from the option classes, `--json`, progress bars and the exit status."""
 
+import atexit
+import gc
 import json
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import wraps
 from typing import Any
 
 import click
 
-from sortwell import progress
 from sortwell.errors import SortwellError, without_secrets
 from sortwell.options import Options, flag_of
 
@@ -71,22 +72,14 @@ def _say(text: str, err: bool = False) -> None:
     click.echo(_CONTROLS.sub(lambda match: repr(match[0])[1:-1], text), err=err)
 
 
-@contextmanager
-def _bars() -> Iterator[None]:
-    from rich.console import Console
-    from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+def _start(arguments: dict[str, Any]) -> None:
+    # Imports make most of a command's objects, and looking through those for cycles costs a fifth of a small job.
+    gc.set_threshold(500_000)
+    atexit.register(gc.freeze)
+    if "language" in arguments and not any(map(arguments.get, ("language", "model", "index"))):
+        from sortwell.features import identifier
 
-    columns = SpinnerColumn(), TextColumn("{task.description}"), BarColumn(), TimeElapsedColumn()
-    with Progress(*columns, console=Console(stderr=True), transient=True) as bars:
-
-        @contextmanager
-        def listener(doing: str, total: float | None) -> Iterator[progress.Advance]:
-            task = bars.add_task(doing, total=total)
-            yield lambda amount: bars.advance(task, amount)
-            bars.update(task, total=1, completed=1)
-
-        with progress.listening(listener):
-            yield
+        identifier.unpack_meanwhile()
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
@@ -106,10 +99,13 @@ def command(example: str, group: click.Group = main) -> Decorator:
         def run(as_json: bool, **arguments: Any) -> None:
             for stream in (sys.stdout, sys.stderr):
                 stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+            _start(arguments)
             try:
                 with ExitStack() as stack:
                     if sys.stderr.isatty():
-                        stack.enter_context(_bars())
+                        from sortwell.cli import bars
+
+                        stack.enter_context(bars.showing())
                     shown = function(**arguments)
             except (SortwellError, OSError) as error:
                 _say(f"Error: {error}", err=True)

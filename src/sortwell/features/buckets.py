@@ -13,6 +13,8 @@ from sortwell.native.matrix import starts_of
 
 _BUCKET_COUNTS = (4, 16, 64)
 """A number is in one bucket of each size: the coarse ones pool evidence, and the fine ones keep detail."""
+_LEAST_IN_A_BUCKET = 10
+"""Rows, on average. Finer buckets would only learn single rows by heart."""
 _DAY = 86_400
 _MONTHS, _WEEKDAYS, _HOURS = 12, 7, 24
 
@@ -39,7 +41,8 @@ class NumberEncoder:
             steps = np.unique(np.floor(np.round(present / width, 9)))
             edges = [np.array([float(f"{step * width:.15g}") for step in np.union1d(steps, steps + 1)])]
         else:
-            edges = [_percentile_edges(present, count) for count in _BUCKET_COUNTS]
+            most = max(len(numbers) // _LEAST_IN_A_BUCKET, _BUCKET_COUNTS[0])
+            edges = [_percentile_edges(present, min(count, most)) for count in _BUCKET_COUNTS]
         return cls(edges, bool(np.all(present % 1 == 0)) and (width or 1) % 1 == 0)
 
     @property

@@ -20,7 +20,9 @@ from sortwell.tables import Kind
 _CONSTANT = 0.2
 """Feature 0 of every row, through which a class learns how common it is. A small value keeps that from dominating."""
 _MOST_ROWS_TO_JUDGE = 50_000
-_LEAST_USEFULNESS = 0.01
+_LEAST_USEFULNESS = 0.002
+_FEW_ROWS = 300
+"""With about this many, a learner cannot yet tell a weak column's signal from its noise, so weak ones weigh less."""
 
 
 @dataclass(frozen=True)
@@ -108,11 +110,18 @@ def weigh_columns(parts: Sequence[Part], labels: Array, rows: Array) -> Array:
     rows = rows[np.argsort(labels[rows], kind="stable")]
     class_starts = np.searchsorted(labels[rows], np.arange(labels.max() + 2))
 
-    def usefulness(part: Part) -> float:
-        counts = np.zeros((2, part.matrix.width), np.float32)
-        return float(_best_votes(part.matrix.starts, part.matrix.columns, rows, class_starts, *counts)) / len(rows)
+    shuffled = np.random.default_rng(0).permutation(rows)
 
-    useful = np.maximum(in_parallel(usefulness, parts), _LEAST_USEFULNESS)
+    def votes(part: Part, order: Array) -> float:
+        counts = np.zeros((2, part.matrix.width), np.float32)
+        return float(_best_votes(part.matrix.starts, part.matrix.columns, order, class_starts, *counts)) / len(rows)
+
+    def beyond_chance(part: Part) -> float:
+        chance = votes(part, shuffled)
+        return max(votes(part, rows) - chance, 0) / (1 - chance)
+
+    useful = np.array(in_parallel(beyond_chance, parts)) ** (1 + _FEW_ROWS / (_FEW_ROWS + len(rows)))
+    useful = np.maximum(useful, _LEAST_USEFULNESS)
     return np.sqrt(useful / useful.sum()).astype(np.float32)  # type: ignore[no-any-return]
 
 

@@ -26,10 +26,10 @@ _NEGATIONS = """
 
 def detect(columns: Sequence[Sequence[str]]) -> str:
     """The ISO 639 code of the language of these columns of text, taken together."""
-    import py3langid
+    from sortwell.features.identifier import language_of
 
     sample = sorted(text[:_SAMPLE_LETTERS] for texts in columns for text in texts[:: len(texts) // _SAMPLE_ROWS + 1])
-    return str(py3langid.classify(" ".join(sample).lower())[0])
+    return language_of(" ".join(sample).lower())
 
 
 def has_stemmer(language: str) -> bool:

@@ -34,13 +34,9 @@ def _count_dense(codes: Array, against: Array, counts: Array) -> None:
 
 @kernel
 def _count_sparse(by_feature: tuple[Array, Array, Array], against: Array, counts: Array) -> None:
+    """`counts` starts with every row at code 0."""
     starts, rows, codes = by_feature
-    totals = np.zeros(counts.shape[2], np.int64)
-    for value in against:
-        totals[value] += 1
     for feature in range(len(counts)):
-        for value in range(len(totals)):
-            counts[feature, 0, value] = totals[value]
         for at in range(starts[feature], starts[feature + 1]):
             counts[feature, int(codes[at]), against[rows[at]]] += 1
             counts[feature, 0, against[rows[at]]] -= 1
@@ -65,6 +61,7 @@ class Block:
         """`[feature, its code, the other's code]`"""
         counts = np.zeros((len(self), self.levels, levels), np.int64)
         if isinstance(self.codes, Matrix):
+            counts[:, 0] = np.bincount(against, minlength=levels)
             _count_sparse(self.codes.arrays, against, counts)
         else:
             _count_dense(self.codes, against, counts)

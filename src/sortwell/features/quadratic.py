@@ -14,8 +14,8 @@ MOST_NUMBERS, MOST_OTHERS = 24, 104
 
 
 @kernel
-def _multiply(array: Array, scale: float, columns: Array, values: Array) -> None:
-    count, present = 0, np.empty(array.shape[1], np.int64)
+def _multiply(array: Array, scale: float, present: Array, columns: Array, values: Array) -> None:
+    count = 0
     for row in array:
         found = 0
         for second in range(len(row)):
@@ -33,7 +33,7 @@ def products(array: Array, scale: float) -> Matrix:
     present, width = np.count_nonzero(array, axis=1), array.shape[1]
     starts = starts_of(present * (present + 1) // 2)
     columns, values = np.empty(starts[-1], np.uint32), np.empty(starts[-1], np.float32)
-    _multiply(np.ascontiguousarray(array), scale, columns, values)
+    _multiply(np.ascontiguousarray(array), scale, np.empty(width, np.int64), columns, values)
     return Matrix(starts, columns, values, width * (width + 1) // 2)
 
 

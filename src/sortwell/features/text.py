@@ -77,7 +77,7 @@ def _rows(
     token_starts, tokens, run_starts, gram_starts = text
     stems, runs, grams = numbered
     starts, columns, values = matrix
-    end = 0
+    end = np.int64(0)
     for row in range(len(lengths)):
         first, missing = end, 0
         for at in range(token_starts[row], token_starts[row + 1]):

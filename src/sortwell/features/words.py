@@ -84,7 +84,7 @@ def _cut(
 ) -> tuple[int, int]:
     """Fill the last four arrays. Gives the count of distinct words and of their code points, each word ended by a
     line break. The first count is -1 if a character is unsorted, and -2 if `keys` is too short."""
-    n_tokens = n_words = n_spelled = 0
+    n_tokens = n_words = n_spelled = np.int64(0)
     for row in range(len(bounds) - 1):
         at, end = np.uint64(bounds[row]), np.uint64(bounds[row + 1])
         while at < end:
@@ -112,7 +112,7 @@ def _cut(
                 spellings[n_spelled] = BREAK
                 n_spelled += 1
         starts[row + 1] = n_tokens
-    return n_words, n_spelled
+    return int(n_words), int(n_spelled)
 
 
 def cut(texts: Sequence[str]) -> Words:

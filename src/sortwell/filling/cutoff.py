@@ -9,7 +9,6 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import betaincinv
 
 from sortwell.model.model import Record, Suggestions
 from sortwell.native import Array
@@ -32,6 +31,13 @@ _MOST_SAMPLED = 50_000
 def rows_needed(precision: float) -> int:
     """The fewest held-out rows that can show this precision, when all are right."""
     return math.ceil(math.log(_RISK) / math.log(precision))
+
+
+def lower_bound(hits: Array | int, count: Array | int) -> Array:
+    """Clopper and Pearson's one-sided bound on the share that is right. There must be at least one hit."""
+    from scipy.special import betaincinv  # Only a fill should wait for SciPy.
+
+    return np.asarray(betaincinv(hits, count - hits + 1, _RISK))
 
 
 @dataclass(frozen=True)
@@ -98,7 +104,7 @@ class Threshold:
         ends = np.flatnonzero((np.diff(confidence, append=-1.0) < 0) & (_raised(hits / count, factor) >= wanted))
         # The bound rises until the next mistake, so only the last end before each needs a look.
         ends = ends[np.diff((count - hits)[ends], append=-1) != 0]
-        bounds = betaincinv(hits[ends], (count - hits)[ends] + 1, _RISK)
+        bounds = lower_bound(hits[ends], count[ends])
         if not len(ends := ends[_raised(bounds, factor) >= wanted]):
             return cls()
         end = ends[-1] + 1

@@ -5,7 +5,6 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
-from scipy.special import bdtr
 
 from sortwell.model import training
 from sortwell.model.clock import Clock
@@ -80,6 +79,8 @@ class Ladder:
 
     def _add(self, name: str, answers: Answers, against: str | None, flags: str) -> None:
         """McNemar's exact test says whether the rows that changed between two steps are more than chance."""
+        from scipy.special import bdtr
+
         self._right[name] = right = answers.right[np.argsort(answers.rows)]
         step = {"name": name, "flags": flags, **asdict(Quality.of(answers, self.job.examples.sizes))}
         gain = chance = None

@@ -34,6 +34,8 @@ _Result = TypeVar("_Result")
 _MOST_VALUES_SIDE_BY_SIDE = 20_000_000
 """Fits that run at once each hold a copy of the matrix."""
 _MOST_TREE_FEATURES = 2_000
+MOST_TREE_COLUMNS = 40
+"""Of more, each fit takes the most useful, since trees spend as long on a column that says nothing."""
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,8 @@ class Ingredient:
     share: float = 1.0
     slope: float | None = None
     """What turns its scores into log-odds, if that was measured."""
+    screened: Sequence[int] = ()
+    """In place of `sees`: more columns than trees take."""
 
 
 @dataclass(frozen=True)
@@ -105,6 +109,7 @@ class Job:
     folds: Folds
     row_weights: Array | None = field(repr=False)
     coder: Coder | None
+    _weighed: list[tuple[Array, Array]] = field(default_factory=lambda: [(np.empty(0), np.empty(0))], repr=False)
 
     @classmethod
     def of(cls, examples: Examples, like: "Job | None" = None) -> "Job":
@@ -123,13 +128,25 @@ class Job:
     def classes(self) -> int:
         return len(self.examples.classes.labels)
 
+    def column_weights(self, rows: Array) -> Array:
+        """Tuning fits on the same rows again and again, so the last answer is kept."""
+        last, weights = self._weighed[0]
+        if last is not rows:
+            self._weighed[0] = rows, (weights := weigh_columns(self.batch.parts, self.examples.labels, rows))
+        return weights
+
     def seen(self, view: View) -> Seen:
         return Seen(view, view(self.batch))
 
     def trees(self, columns: Sequence[int]) -> Ingredient:
         settings = self.examples.settings
         trees = Trees(rate=settings.learning_rate or Trees.rate, seed=settings.seed)
-        return Ingredient(trees, self.seen(Plain.fit(self.batch, columns, _MOST_TREE_FEATURES)))
+        if len(columns) > MOST_TREE_COLUMNS and not settings.learner:
+            return Ingredient(trees, screened=columns)
+        return Ingredient(trees, self._plain(columns))
+
+    def _plain(self, columns: Sequence[int]) -> Seen:
+        return self.seen(Plain.fit(self.batch, columns, _MOST_TREE_FEATURES))
 
     def plain_recipe(self, learner: str | None) -> Recipe:
         """One learner, as the settings have it."""
@@ -151,7 +168,7 @@ class Job:
         sizes = log_sizes(np.bincount(labels[rows], minlength=self.classes))
         if self.row_weights is not None and self.row_weights[rows].any():
             rows = rows[self.row_weights[rows] > 0]
-        column_weights = weigh_columns(self.batch.parts, labels, rows)
+        column_weights = self.column_weights(rows)
         stacked = selection = None
         picks = []
         if self.coder:
@@ -164,6 +181,8 @@ class Job:
         for at, (each, weight) in enumerate(zip(recipe.ingredients, recipe.weights, strict=True)):
             if selection and isinstance(each.learner, Trees):
                 sees = self.seen(selection.plain(self.batch))
+            elif each.screened:
+                sees = self._plain(sorted(each.screened, key=lambda at: -column_weights[at])[:MOST_TREE_COLUMNS])
             elif known := each.sees or stacked:
                 sees = known
             else:

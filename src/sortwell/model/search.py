@@ -1,5 +1,6 @@
 """What each effort tries, and in which order."""
 
+import math
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -9,12 +10,12 @@ from typing import Any
 import numpy as np
 
 from sortwell import progress
-from sortwell.features.columns import weigh_columns
 from sortwell.features.embeddings import DEFAULT_ENCODER, Embedded, open_encoder
 from sortwell.features.plain import Plain, Scaled
 from sortwell.features.stacked import word_counts
 from sortwell.learners.bayes import Bayes
 from sortwell.learners.landmarks import Landmarks
+from sortwell.learners.linear import Linear
 from sortwell.model.clock import OutOfTime, within
 from sortwell.model.fitting import Ingredient, Job, Recipe, Seen
 from sortwell.model.tuning import Done, Tuner
@@ -30,8 +31,10 @@ _TREE_CLASSES = {"standard": 12, "best": 100}
 _MOST_TREE_CLASSES, _LOADING_TREES_SECONDS = 100, 4
 _LEAST_FOR_TREES = 0.1
 """The share of the columns' usefulness that must lie outside the text."""
-_CHEAP_FOR_TREES = 30_000
-"""Rows times classes."""
+_CHEAP_FOR_TREES = 480_000
+"""Rows times classes times columns."""
+_MANY_NUMBERS = 20
+"""Buckets of so many columns add up to more noise than the curves that they follow are worth."""
 _MOST_MARKED_FEATURES = 100
 
 
@@ -52,7 +55,7 @@ def search(tuner: Tuner, recipe: Recipe) -> None:
         if settings.effort == "best" and job.batch.places("text"):
             _embeddings(tuner)
         if not settings.learner:
-            _landmarks(tuner)
+            _measurements(tuner)
             _trees(tuner)
 
 
@@ -121,22 +124,29 @@ def _embeddings(tuner: Tuner) -> None:
         tuner.blend("embeddings", [_embedded(tuner.job, 0.75 * tuner.spare)])
 
 
-def _landmarks(tuner: Tuner) -> None:
-    """Distances mean something where most columns are measurements, and where positives have neighbours."""
-    job, columns = tuner.job, range(len(tuner.job.batch.columns))
-    if job.classes == 2 and job.examples.sizes.min() < RARE * len(job.examples.labels):
+def _measurements(tuner: Tuner) -> None:
+    """Where most columns are measurements, straight lines and distances mean something."""
+    job, seed = tuner.job, tuner.job.examples.settings.seed
+    columns, numbers = range(len(job.batch.columns)), len(job.batch.places("number"))
+    if job.batch.places("text") or numbers < max(2 * len(columns) / 3, 2):
         return
-    if not job.batch.places("text") and len(job.batch.places("number")) >= max(2 * len(columns) / 3, 2):
-        sees = job.seen(Scaled.fit(job.batch, Plain.fit(job.batch, columns, _MOST_MARKED_FEATURES)))
-        variants = [Landmarks(sharpness, seed=job.examples.settings.seed) for sharpness in (1.5, 5, 15, 50)]
-        tuner.blend("nearness to labelled rows", [Ingredient(each, sees) for each in variants], _WORTH_ITS_TIME)
+    sees = job.seen(Scaled.fit(job.batch, Plain.fit(job.batch, columns, _MOST_MARKED_FEATURES)))
+    if numbers >= _MANY_NUMBERS:
+        # Scaled numbers have no constant, so scores start from even odds among the classes.
+        usual = replace(Linear.for_loss("logistic"), against=1.0, offset=-math.log(job.classes), push=-30.0, seed=seed)
+        lines = [Ingredient(replace(usual, cost=cost), sees, slope=1) for cost in (0.3, 3.0, 30.0)]
+        tuner.blend("the numbers as they are", lines, _WORTH_ITS_TIME)
+    # A rare class has too few neighbours.
+    if job.classes > 2 or job.examples.sizes.min() >= RARE * len(job.examples.labels):
+        marks = [Ingredient(Landmarks(sharpness, seed=seed), sees) for sharpness in (1.5, 5, 15, 50)]
+        tuner.blend("nearness to labelled rows", marks, _WORTH_ITS_TIME)
 
 
 def _trees(tuner: Tuner) -> None:
     assert tuner.best
     job, effort = tuner.job, tuner.job.examples.settings.effort
     columns = job.batch.places("number", "date", "category")
-    usefulness = weigh_columns(job.batch.parts, job.examples.labels, tuner.split.train) ** 2
+    usefulness = job.column_weights(tuner.split.train) ** 2
     most = _TREE_CLASSES[effort] if len(tuner.best.recipe.ingredients) > 1 else _MOST_TREE_CLASSES
     if job.classes > most or usefulness[columns].sum() < _LEAST_FOR_TREES or tuner.spare < _LOADING_TREES_SECONDS:
         return
@@ -144,7 +154,7 @@ def _trees(tuner: Tuner) -> None:
     ingredient = job.trees(columns)
     usual: Any = ingredient.learner
     kinds = {"boosted trees": usual}
-    if effort == "best" or len(tuner.split.train) * job.classes <= _CHEAP_FOR_TREES:
+    if effort == "best" or len(tuner.split.train) * job.classes * max(len(columns), 16) <= _CHEAP_FOR_TREES:
         kinds["deep, varied trees"] = replace(usual, depth=10, rate=0.7 * usual.rate, features=0.4, rows=0.7)
     for name, trees in kinds.items():
         tuner.blend(name, [replace(ingredient, learner=replace(trees, seconds=tuner.allowance / 2))], _WORTH_ITS_TIME)

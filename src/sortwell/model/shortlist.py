@@ -83,12 +83,15 @@ def _best(
             store(ranked, lane, biased)
             tops[lane // LANES] = largest(biased)
         for place in range(len(classes)):
-            lane = _first_largest(tops, 0, len(tops)) * LANES
+            lane = _first_largest(tops, np.int64(0), len(tops)) * LANES
             label = _first_largest(ranked, lane, lane + LANES)
             classes[place, out], best[place, out], ranked[label] = label, scores[row, label], -np.inf
             tops[lane // LANES] = largest(load(ranked, lane))
         store(ranked, 0, sums)
-        total[out] = ranked[:LANES].sum()
+        whole = np.float32(0)
+        for lane in range(LANES):
+            whole += ranked[lane]
+        total[out] = whole
 
 
 def shortlist(

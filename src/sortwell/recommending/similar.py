@@ -31,9 +31,10 @@ _WHOLE = 4_000
 
 
 @kernel
-def _shared(queries: Sparse, rows: Sparse, named: Array, pairs: tuple[Array, Array], found: Array) -> None:
+def _shared(
+    queries: Sparse, rows: Sparse, named: Array, pairs: tuple[Array, Array], gains: Array, found: Array
+) -> None:
     """For each pair, the named features with the largest products, then -1."""
-    gains = np.empty(found.shape[1], np.float32)
     for pair in range(len(found)):
         a, b, gains[:] = queries[0][pairs[0][pair]], rows[0][pairs[1][pair]], 0
         while a < queries[0][pairs[0][pair] + 1] and b < rows[0][pairs[1][pair] + 1]:
@@ -182,6 +183,7 @@ class Index:
                 self.nearest.rows.arrays,
                 named,
                 (asked, matches[asked, places]),
+                np.empty(_REASONS, np.float32),
                 words := np.full((len(asked), _REASONS), len(names) - 1),
             )
             shared = pl.concat_str(

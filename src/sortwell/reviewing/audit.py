@@ -7,12 +7,11 @@ import zlib
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import betaincinv
 
-from sortwell.filling.cutoff import rows_needed
+from sortwell.filling.cutoff import lower_bound, rows_needed
 from sortwell.reviewing.store import OWN, Fills, Store
 
-_RISK, _ENOUGH = 0.05, 400
+_ENOUGH = 400
 
 
 @dataclass(frozen=True)
@@ -41,8 +40,8 @@ class Audit:
         unjudged = np.flatnonzero(store.states[fills.rows[order]] == OWN)
         judged = int(unjudged[0]) if len(unjudged) else len(order)
         right = sum(store.cells[fills.rows[at]] == fills.values[at] for at in order[:judged].tolist())
-        low = float(betaincinv(right, judged - right + 1, _RISK)) if right else 0.0
-        high = float(betaincinv(right + 1, judged - right, 1 - _RISK)) if right < judged else 1.0
+        low = float(lower_bound(right, judged)) if right else 0.0
+        high = 1 - float(lower_bound(judged - right, judged)) if right < judged else 1.0
         if judged == len(order):
             low = high = right / judged
         verdict = "met" if low >= wanted else "missed" if high < wanted else "close" if judged >= _ENOUGH else "more"

@@ -20,6 +20,8 @@ from sortwell.tables.text_file import TextFile
 
 BLOCK = 1 << 21
 """Characters read at a time."""
+_COLUMNS_A_BLOCK = 64
+"""Each column of a batch has a fixed cost, so a wider table is read in larger blocks."""
 
 _START = 1 << 15
 _LONGEST_CELL = 1 << 24
@@ -34,8 +36,12 @@ class _Block:
     records: pl.Series
     line: int
     """The line on which the first one starts, from 1."""
+    standard: bool = False
+    """Whether each is known to be one line, as RFC 4180 has it."""
 
     def line_of(self, index: int) -> int:
+        if self.standard:
+            return self.line + index
         return self.line + int(self.records.head(index).str.count_matches(_LINE_END).sum())
 
 
@@ -108,13 +114,13 @@ class Delimited(TextFile):
         """The records below the header, in at least one block."""
         with self._text() as file:
             line = 1 + len(re.findall(_LINE_END, file.read(len(self._titles) + len(self._header))))
-            carried, ended = "", False
+            carried, ended, size = "", False, BLOCK * min(1 + self._width // _COLUMNS_A_BLOCK, 16)
             while not ended:
-                fresh = file.read(BLOCK)
-                ended = len(fresh) < BLOCK
-                block = _Block(self._dialect.records(carried + fresh + file.readline()), line)
-                carried = ""
-                if len(unclosed := (~block.records.str.contains(self._dialect.closed)).arg_true()):
+                fresh = file.read(size)
+                text, carried, ended = carried + fresh + file.readline(), "", len(fresh) < size
+                lines = self._dialect.standard_records(text)
+                block = _Block(self._dialect.records(text) if lines is None else lines, line, lines is not None)
+                if lines is None and len(unclosed := (~block.records.str.contains(self._dialect.closed)).arg_true()):
                     # The closing quote may be in the text that is yet to be read.
                     carried = block.records.slice(unclosed[0]).str.join("").item()
                     if ended or len(carried) > _LONGEST_CELL:
@@ -127,8 +133,7 @@ class Delimited(TextFile):
     def _grid(self, block: _Block, filled: pl.Series) -> pl.DataFrame:
         """The cells of the records that are not blank."""
         records = block.records.filter(filled)
-        odd = (~records.str.contains(self._dialect.standard)).arg_true()
-        if len(odd):
+        if not block.standard and len(odd := (~records.str.contains(self._dialect.standard)).arg_true()):
             records = records.clone().scatter(odd, [self._dialect.standardise(text) for text in records.gather(odd)])
         # A header of our own tells Polars the width, whatever the length of the first record.
         header = self._dialect.separator.join(f'"{position}"' for position in range(self._width))

@@ -31,33 +31,45 @@ def edit_records(records: pl.Series, layout: Layout, edit: Edit, drop: Sequence[
     dialect, separator = layout.dialect, layout.dialect.separator
     if records.is_empty():
         return records
-    record, parts = pl.col("record"), pl.col("parts")
-    end = max(layout.positions.values()) + 1
-    # Each of these has its separator after it. A short record gets the cells that it lacks.
-    cells = [parts.list.get(at, null_on_oob=True).fill_null(separator) for at in range(end)]
-    touched = pl.lit(bool(edit.added.width or set(drop) & layout.positions.keys()))
-
-    if edit.target is not None and edit.target in layout.positions:
-        at, change = layout.positions[edit.target], pl.lit(edit.change)
-        written = _target_cell(edit.values, cells[at].str.strip_suffix(separator), layout) + separator
-        cells[at] = pl.when(change).then(written).otherwise(cells[at])
-        touched |= change
-    elif edit.target is not None:
+    if edit.target is not None and edit.target not in layout.positions:
         values = pl.select(pl.when(edit.change).then(edit.values).alias(edit.target))
         return edit_records(records, layout, replace(edit, target=None, added=values.hstack(edit.added)), drop)
+
+    record, parts, end = pl.col("record"), pl.col("parts"), max(layout.positions.values()) + 1
+    touched = pl.lit(bool(edit.added.width or set(drop) & layout.positions.keys()))
+    # Here every cell has its separator after it.
+    replaced, appended = {}, []
+    if edit.target is not None:
+        at, change = layout.positions[edit.target], pl.lit(edit.change)
+        old = parts.list.get(at, null_on_oob=True).fill_null(separator)
+        written = _target_cell(edit.values, old.str.strip_suffix(separator), layout) + separator
+        replaced[at] = pl.when(change).then(written).otherwise(old)
+        touched |= change
     for column in edit.added:
         written = _added_cell(column, layout) + separator
         if column.name in layout.positions:
-            cells[layout.positions[column.name]] = written
+            replaced[layout.positions[column.name]] = written
         elif column.name not in drop:
-            cells.append(written)
+            appended.append(written)
+    replaced |= {layout.positions[name]: pl.lit("") for name in drop if name in layout.positions}
 
-    dropped = {layout.positions[name] for name in drop if name in layout.positions}
-    kept = [cell for at, cell in enumerate(cells) if at not in dropped]
-    body = pl.concat_str(*kept, parts.list.slice(end).list.join("")).str.strip_suffix(separator)
+    cells, done = [], 0
+    for at in sorted(replaced):
+        cells += [*_stretch(parts, done, at, separator), replaced[at]]
+        done = at + 1
+    cells += [*_stretch(parts, done, end, separator), *appended, parts.list.slice(end).list.join("")]
+    body = pl.concat_str(cells).str.strip_suffix(separator)
     line_end = record.str.slice(record.str.strip_chars_end("\r\n").str.len_chars())
     split = records.to_frame("record").with_columns(parts=dialect.split_all(record))
     return split.select(pl.when(touched).then(body + line_end).otherwise(record)).to_series()
+
+
+def _stretch(parts: pl.Expr, first: int, end: int, separator: str) -> list[pl.Expr]:
+    """Cells that stay as they are, then those of them that a short record lacks."""
+    if first == end:
+        return []
+    lacking = (end - parts.list.len().cast(pl.Int64)).clip(0, end - first)
+    return [parts.list.slice(first, end - first).list.join(""), pl.lit(separator * (end - first)).str.head(lacking)]
 
 
 def _target_cell(values: pl.Series, old: pl.Expr, layout: Layout) -> pl.Expr:

@@ -48,13 +48,23 @@ class Dialect:
         assert isinstance(records, pl.Series)
         return records.head(-1) if len(records) and not records[-1] else records
 
+    def standard_records(self, text: str) -> pl.Series | None:
+        """As `records`, but far quicker, if each line is a `standard` record."""
+        lines: pl.Series = pl.Series([text]).str.split("\n", inclusive=True)[0]
+        return lines if text and lines.str.contains(self.standard).all() else None
+
     def split(self, record: str) -> list[str]:
         """One record's cells as they are written, quotes and all."""
         return self._cell.findall(record.rstrip("\r\n") + self.separator)
 
     def split_all(self, records: pl.Expr) -> pl.Expr:
         """As `split`, but with a separator after each cell."""
-        return (records.str.strip_chars_end("\r\n") + self.separator).str.extract_all(self._cell.pattern)
+        ended, quotes = records.str.strip_chars_end("\r\n") + self.separator, records.str.contains('"', literal=True)
+        # The pattern costs several times as much as a plain split, so it sees only the records that need it.
+        return pl.coalesce(
+            pl.when(quotes).then(ended).str.extract_all(self._cell.pattern),
+            pl.when(~quotes).then(ended).str.split(self.separator, inclusive=True),
+        )
 
     def cells(self, record: str) -> list[str]:
         """What one record's cells hold."""
