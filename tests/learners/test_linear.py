@@ -6,6 +6,7 @@ from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import LinearSVC
 
+from sortwell.learners import rivals
 from sortwell.learners.linear import Linear
 from sortwell.learners.weights import LinearWeights
 from sortwell.model.shortlist import shortlist
@@ -95,3 +96,28 @@ def test_a_huge_model_keeps_its_largest_weights(monkeypatch):
     expected = np.where(np.abs(whole) >= np.sort(np.abs(whole), axis=None)[-100], whole, 0)
     assert np.array_equal(as_array(cut.weights), expected)
     assert cut.scores(matrix, rows)[:, :19] == pytest.approx(array @ expected + cut.offset, abs=1e-5)
+
+
+def test_thousands_of_classes_learn_nearly_as_well_from_likely_rivals_as_from_all_rows(monkeypatch):
+    random, classes = np.random.default_rng(0), 2_400
+    labels = np.arange(6 * classes) % classes
+    own = random.integers(0, 3_000, (classes, 5))[labels[:, None], random.integers(0, 5, (len(labels), 3))]
+    words = np.hstack([own, (3_000 * random.random((len(labels), 4)) ** 3).astype(int)])
+    rows = sparse.csr_array(
+        (np.full(words.size, 0.38), words.ravel(), np.arange(len(labels) + 1) * 7), (len(labels), 4_000)
+    )
+    rows.sum_duplicates()
+    matrix, learnt, held = Matrix.of_scipy(rows), np.arange(5 * classes), np.arange(5 * classes, 6 * classes)
+
+    index = rivals.Rivals.among(matrix, learnt)
+    twin = rows[learnt].tocsc()
+    assert (index.starts.tolist(), index.postings.tolist()) == (twin.indptr.tolist(), twin.indices.tolist())
+
+    def accuracy():
+        weights, _ = Linear.for_loss("svm").fit(matrix, labels, classes, learnt)
+        return np.mean(weights.scores(matrix, held).argmax(axis=1) == labels[held])
+
+    quick = accuracy()
+    monkeypatch.setattr(rivals, "LEAST_BLOCKS", classes)
+    assert quick > 0.7
+    assert quick == pytest.approx(accuracy(), abs=0.01)

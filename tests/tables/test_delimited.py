@@ -143,3 +143,17 @@ def test_only_edited_cells_change_wherever_the_blocks_end(opened, rows, separato
         filled = opened(rewritten(table, filling("new")), **options)
         assert filled.read().drop("score").rows() == [(memo, kind or "new") for memo, kind in rows]
         assert rewritten(filled, emptying, drop=["score"]) == data
+
+
+@pytest.mark.parametrize("block", [10, delimited.BLOCK])
+def test_a_row_of_totals_is_not_data_and_is_written_back_as_it_was(opened, monkeypatch, block):
+    monkeypatch.setattr(delimited, "BLOCK", block)
+    table = opened(b"memo;cost\nTotal;1.000,50\nbus;2,25\ntea;3\nSumme;1.005,75\n" + b"\n" * 30)
+    assert table.read()["memo"].to_list() == ["Total", "bus", "tea"]
+    assert table.facts["left out"] == "the last row (totals)"
+    written = rewritten(table, lambda batch: Edit(pl.DataFrame({"new": ["x"] * batch.height}, {"new": pl.String})))
+    assert written.rstrip().endswith(b"tea;3;x\nSumme;1.005,75")
+
+
+def test_a_last_row_that_adds_nothing_up_is_data(opened):
+    assert opened(b"firm,cost\nShell,40\nEsso,30\nTotal,55\n").read().height == 3

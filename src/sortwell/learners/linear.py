@@ -7,6 +7,7 @@ from typing import Literal
 
 import numpy as np
 
+from sortwell.learners import rivals
 from sortwell.learners.descent import resume, squared_lengths, sweep
 from sortwell.learners.weights import LinearWeights, Triples, take_block
 from sortwell.native import Array, Matrix, in_parallel
@@ -91,6 +92,7 @@ class Linear:
         start = () if crowded or row_weights is not None else start
         passes = max(self.passes - bool(start), 1)
         dampings = [*[1.0] * max(passes - 1, 1), *[self.damping] * (passes > 1), *_SETTLING * crowded]
+        index = rivals.Rivals.among(matrix, rows) if len(members) >= rivals.LEAST_BLOCKS and not crowded else None
         buffers = threading.local()
 
         def fit_block(block: int) -> tuple[Triples, tuple[Array, Array]]:
@@ -108,16 +110,22 @@ class Linear:
             if prior is not None:
                 own = prior[:, block * LANES : (block + 1) * LANES]
                 weights[:, : own.shape[1]], used[:] = own, True
+            resumed = rows[:0]
             if start:
                 for earlier in start:
                     duals[earlier[block][0]] += earlier[block][1] / len(start)
-                resume(matrix.arrays, np.unique(np.concatenate([fit[block][0] for fit in start])), duals, weights, used)
+                resumed = np.unique(np.concatenate([fit[block][0] for fit in start]))
+                resume(matrix.arrays, resumed, duals, weights, used)
             # With its own rows learnt first, one pass over all rows finds those that a block can mistake for them.
             live = visit(members[block], 0, shuffle=True)
             for turn, damping in enumerate(dampings):
                 settles = turn >= passes
                 full = settles or turn % _FULL_PASS_EVERY == 0
-                live = visit(everyone.copy() if full else live, turn + 1, settles or not full, damping)
+                if full and index:
+                    live = index.of(len(members[block]), np.append(live, resumed), weights, used, block + turn)
+                elif full:
+                    live = everyone.copy()
+                live = visit(live, turn + 1, bool(settles or index or not full), damping)
             found = live.copy(), duals[live]
             duals[live] = 0
             advance(1 / len(members))

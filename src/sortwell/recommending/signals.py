@@ -183,5 +183,5 @@ class Signals:
         own, weights = own[self._place[own] >= 0], weights[self._place[own] >= 0]
         if not len(own):
             return np.full(len(items), -1)
-        links = -self.knowledge.inverse[self._place[items]][:, self._place[own]] * weights
+        links = -self.knowledge.inverse[self._place[items, None], self._place[own]] * weights
         return np.where((links.max(axis=1) > 0) & (self._place[items] >= 0), own[links.argmax(axis=1)], -1)

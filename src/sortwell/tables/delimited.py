@@ -1,9 +1,11 @@
 """CSV, TSV and their kin."""
 
 import re
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
 
 import polars as pl
 
@@ -15,6 +17,7 @@ from sortwell.tables.delimited_edits import Layout, edit_header, edit_records
 from sortwell.tables.dialect import Dialect, detect_separator, parse_separator
 from sortwell.tables.formats import format_of
 from sortwell.tables.header import ROWS_TO_SEE, find_header, name_columns
+from sortwell.tables.margins import ends_with_totals, is_called_total
 from sortwell.tables.table import Editor
 from sortwell.tables.text_file import TextFile
 
@@ -43,6 +46,14 @@ class _Block:
         if self.standard:
             return self.line + index
         return self.line + int(self.records.head(index).str.count_matches(_LINE_END).sum())
+
+
+class _Parsed(NamedTuple):
+    """A block's records, which of them are data, and the rows that those make."""
+
+    records: pl.Series
+    filled: pl.Series
+    rows: pl.DataFrame
 
 
 class Delimited(TextFile):
@@ -102,13 +113,27 @@ class Delimited(TextFile):
             edited = edit_records(records.filter(filled), self._layout, edit, drop)
             yield records.scatter(filled.arg_true(), edited).str.join("").item()
 
-    def _parsed(self) -> Iterator[tuple[pl.Series, pl.Series, pl.DataFrame]]:
-        """Each block's records, which of them are not blank, and the rows that those make."""
+    def _parsed(self) -> Iterator[_Parsed]:
+        """Without a row of totals."""
+        for index, (records, filled, rows) in enumerate(self._every_row()):
+            if is_called_total(rows.tail(1)) and index == self._block_with_totals:
+                filled, rows = filled.clone().scatter(filled.arg_true()[-1], False), rows.head(-1)
+                self.facts["left out"] = "the last row (totals)"
+            yield _Parsed(records, filled, rows)
+
+    @cached_property
+    def _block_with_totals(self) -> int | None:
+        """It takes two more passes over the file."""
+        tails = ((index, each.rows.tail(1)) for index, each in enumerate(self._every_row()) if each.rows.height)
+        ((index, last),) = deque(tails, maxlen=1)
+        return index if ends_with_totals(last, (each.rows for each in self._every_row()), self.options) else None
+
+    def _every_row(self) -> Iterator[_Parsed]:
         for block in self._blocks():
             filled = ~block.records.str.contains(self._dialect.blank)
             grid = self._grid(block, filled)
             columns = {name: grid.to_series(position) for name, position in self._layout.positions.items()}
-            yield block.records, filled, pl.DataFrame(columns)
+            yield _Parsed(block.records, filled, pl.DataFrame(columns))
 
     def _blocks(self) -> Iterator[_Block]:
         """The records below the header, in at least one block."""

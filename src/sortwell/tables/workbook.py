@@ -16,9 +16,9 @@ from sortwell import limits, storage
 from sortwell.errors import SortwellError, TableError, choices
 from sortwell.options import ReadOptions
 from sortwell.tables.header import ROWS_TO_SEE, find_header, name_columns
+from sortwell.tables.margins import ends_with_totals, starts_with_units
 from sortwell.tables.table import Editor, Table
 from sortwell.tables.workbook_grid import Grid
-from sortwell.tables.workbook_margins import ends_with_totals, starts_with_units
 from sortwell.tables.workbook_package import Package, SheetEntry
 from sortwell.tables.workbook_patch import LabelTypes, Patch
 from sortwell.tables.workbook_sheet import Sheet
@@ -193,7 +193,7 @@ class Workbook(Table):
     def _not_data(self, entry: SheetEntry, rows: pl.DataFrame, lines: pl.Series) -> dict[int, str]:
         """The lines of units and of totals among these rows."""
         totals = [table.area.bottom for table in self._package.tables(entry).values() if table.has_totals]
-        totals += [lines[-1]] if ends_with_totals(rows) else []
+        totals += [lines[-1]] if ends_with_totals(rows.tail(1), [rows], self.options) else []
         return ({lines[0]: "units"} if starts_with_units(rows) else {}) | dict.fromkeys(totals, "totals")
 
     @contextmanager
