@@ -13,7 +13,8 @@ from sortwell.features.mrmr import check_request, mrmr
 from sortwell.model import training
 from sortwell.model.examples import examples_of
 from sortwell.model.labels import Classes
-from sortwell.model.model import Inputs, Suggestions
+from sortwell.model.model import Inputs
+from sortwell.model.suggestions import Suggestions
 from sortwell.native import Array, Matrix
 from sortwell.options import Settings
 from sortwell.tables import Table, open_table
@@ -165,7 +166,9 @@ class MRMRSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
             check_classification_targets(y)
         blocks = dense_blocks(X.T) if isinstance(X, np.ndarray) else coded_sparse(Matrix.of_scipy(X.T))
         picks = np.array(mrmr(blocks, np.unique(y, return_inverse=True)[1], self.k, self.method)).reshape(-1, 3)
-        self.selected_, self.relevance_, self.redundancy_ = picks[:, 0].astype(int), picks[:, 1], picks[:, 2]
+        self.selected_ = picks[:, 0].astype(int)
+        self.relevance_ = picks[:, 1]
+        self.redundancy_ = picks[:, 2]
         return self
 
     def _get_support_mask(self) -> Array:

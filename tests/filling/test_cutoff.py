@@ -6,7 +6,7 @@ from scipy import stats
 import sortwell
 from sortwell.demo import catalogue
 from sortwell.filling.cutoff import Threshold, mistake_factor, rows_needed
-from sortwell.model.model import Record
+from sortwell.model.suggestions import Record
 
 
 def find(confidence, right, precision):

@@ -120,4 +120,4 @@ def test_thousands_of_classes_learn_nearly_as_well_from_likely_rivals_as_from_al
     quick = accuracy()
     monkeypatch.setattr(rivals, "LEAST_BLOCKS", classes)
     assert quick > 0.7
-    assert quick == pytest.approx(accuracy(), abs=0.01)
+    assert quick > accuracy() - 0.01

@@ -1,118 +1,26 @@
 """Designing balanced classes. With `scheme`, a design is saved to that file, or taken from it if it exists."""
 
-import os
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from sortwell.api.outputs import Out, Written, check_report, check_table_out, refuse_inputs, write_page
+from sortwell.api.designing import CLASS, Designed, Designing
+from sortwell.api.outputs import Out
 from sortwell.classes import communities, regions
 from sortwell.classes.cutting import Tree
+from sortwell.classes.edges import edge_list, places_of
 from sortwell.classes.hierarchy import Hierarchy
 from sortwell.classes.percentiles import Buckets
 from sortwell.classes.schemes import Scheme
 from sortwell.errors import ColumnError, SortwellError
 from sortwell.model.labels import empty_cells
 from sortwell.native import Array
-from sortwell.options import LabelOptions, ReadOptions, Settings, refuse_unknown
-from sortwell.result import hidden
-from sortwell.tables import Edit, Table, open_table, split_names
+from sortwell.options import LabelOptions, Settings
+from sortwell.tables import open_table, split_names
 from sortwell.tables.strict import Rows
-
-_CLASS = "class"
-
-
-@dataclass
-class Designed(Written):
-    kind: str = ""
-    columns: list[str] = field(default_factory=list)
-    """What the classes come from. A model must not learn from these."""
-    added: str = _CLASS
-    rows: int = 0
-    classes: int = 0
-    unclassed: int = 0
-    """Rows with nothing to go by."""
-    sizes: dict[str, int] = field(default_factory=dict)
-    sizes_before: dict[str, int] = field(default_factory=dict)
-    before: str = ""
-    """What `sizes_before` counts."""
-    std_before: float = 0.0
-    std_after: float = 0.0
-    scheme: str | None = None
-    reused: bool = False
-    """Whether the scheme was there already."""
-    facts: dict[str, Any] = hidden()
-    """The keys that only this kind of design has. They are attributes too."""
-
-    def __getattr__(self, name: str) -> Any:
-        if name in (facts := vars(self).get("facts") or {}):
-            return facts[name]
-        raise AttributeError(name)
-
-    def to_json(self) -> dict[str, Any]:
-        return super().to_json() | self.facts
-
-
-@dataclass
-class _Design:
-    """What all four share: the checks before, and the outputs after."""
-
-    inputs: Sequence[Any]
-    out: Out
-    scheme: Out
-    report: Out
-    overwrite: bool
-    added: str
-
-    def __post_init__(self) -> None:
-        check_table_out(self.out, [*self.inputs, self.scheme], self.overwrite)
-        check_report(self.report, [*self.inputs, self.out, self.scheme])
-        if self.scheme is not None:
-            refuse_inputs(self.scheme, "--scheme", self.inputs)
-
-    def read(self, source: Any, options: dict[str, Any], wanted: str | None, *more: Any) -> Rows:
-        refuse_unknown(options, ReadOptions, *more)
-        return Rows(open_table(source, ReadOptions.pick(options), wanted))
-
-    def finish(
-        self,
-        table: Table,
-        design: Scheme,
-        reused: bool,
-        labels: pl.Series,
-        before: tuple[str, dict[str, int]],
-        **facts: Any,
-    ) -> Designed:
-        if self.added.casefold() in map(str.casefold, table.columns):
-            raise ColumnError(f"{table.name} already has a column {self.added!r}. Name the new one with --added.")
-        sizes = dict.fromkeys(design.labels, 0) | dict(
-            labels.drop_nulls().alias("label").value_counts().sort("label").rows()
-        )
-        result = Designed(kind=design.kind(), columns=design.columns, added=self.added, facts=facts, reused=reused)
-        result.sizes, result.classes, result.unclassed = sizes, len(sizes), labels.null_count()
-        result.before, result.sizes_before = before
-        result.std_before, result.std_after = (float(np.std(list(each.values()) or 0)) for each in (before[1], sizes))
-        done = 0
-
-        def add(batch: pl.DataFrame) -> Edit:
-            nonlocal done
-            done += batch.height
-            return Edit(labels.slice(done - batch.height, batch.height).alias(self.added).to_frame())
-
-        result.rows = result.write(table, self.out, add)
-        if self.scheme is not None:
-            result.scheme = os.fspath(self.scheme)
-            if not reused:
-                design.save(self.scheme)
-        if self.report is not None:
-            from sortwell.report.classes import classes_page
-
-            write_page(self.report, lambda: classes_page(table.name, result.to_json(), result.table))
-        return result
 
 
 def _labels(design: Scheme, classes: Array) -> pl.Series:
@@ -134,11 +42,12 @@ def buckets(
     scheme: Out = None,
     report: Out = None,
     overwrite: bool = False,
-    added: str = _CLASS,
+    added: str = CLASS,
     **options: Any,
 ) -> Designed:
     """The table plus `class`: `count` buckets of a number, ten unless given, with equal counts of rows."""
-    job, saved = _Design([source], out, scheme, report, overwrite, added), Buckets.saved(scheme, count)
+    job = Designing([source], out, scheme, report, overwrite, added)
+    saved = Buckets.saved(scheme, count)
     (column,) = _needed(column, saved, "--column")
     rows = job.read(source, options, column)
     numbers = rows.numbers(column)
@@ -173,17 +82,19 @@ def tree(
     scheme: Out = None,
     report: Out = None,
     overwrite: bool = False,
-    added: str = _CLASS,
+    added: str = CLASS,
     **options: Any,
 ) -> Designed:
     """The table plus `class`: nodes of a hierarchy that hold equal counts of rows, for a `count` or a range of `size`.
 
     `hierarchy` is a table with `node`, `parent` and perhaps `name`. Without one, the target holds paths.
     """
-    job, saved = _Design([source, hierarchy], out, scheme, report, overwrite, added), Tree.saved(scheme, count)
+    job = Designing([source, hierarchy], out, scheme, report, overwrite, added)
+    saved = Tree.saved(scheme, count)
     if not saved and (count is None) == (size is None):
         raise SortwellError("Pass one of --count and --size, or a --scheme that exists.")
-    (target,), limits = _needed(target, saved, "--target"), None if size is None else _size_range(size)
+    (target,) = _needed(target, saved, "--target")
+    limits = None if size is None else _size_range(size)
     rows = job.read(source, options, target, LabelOptions)
     cells = rows.texts(target)
     cells = cells.set(empty_cells(cells, LabelOptions.pick(options), saved.class_of if saved else ()), None)
@@ -222,11 +133,12 @@ def points(
     scheme: Out = None,
     report: Out = None,
     overwrite: bool = False,
-    added: str = _CLASS,
+    added: str = CLASS,
     **options: Any,
 ) -> Designed:
     """The table plus `class`: `count` regions of equal size. Columns named like `lat` and `lon` are degrees."""
-    job, saved = _Design([source], out, scheme, report, overwrite, added), regions.Points.saved(scheme, count)
+    job = Designing([source], out, scheme, report, overwrite, added)
+    saved = regions.Points.saved(scheme, count)
     asked = _needed(columns, saved, "--columns")
     rows = job.read(source, options, asked[0].partition(",")[0])
     names = [rows.table.column(name) for name in split_names(asked, rows.table.columns)]
@@ -243,7 +155,8 @@ def points(
     if not saved and count is None:
         raise SortwellError("Pass --count, or a --scheme that exists.")
     design = saved or regions.Points.design(names, on_globe, places, count or 0, imbalance, Settings(seed=seed).seed)
-    known, side = places[~np.isnan(places).any(axis=1), :2], round(len(design.labels) ** 0.5 + 0.4)
+    known = places[~np.isnan(places).any(axis=1), :2]
+    side = round(len(design.labels) ** 0.5 + 0.4)
     cells: Any = (
         np.histogramdd(known.clip(*np.quantile(known, [0.05, 0.95], axis=0)), side)[0].ravel() if len(known) else []
     )
@@ -268,7 +181,7 @@ def graph(
     scheme: Out = None,
     report: Out = None,
     overwrite: bool = False,
-    added: str = _CLASS,
+    added: str = CLASS,
     **options: Any,
 ) -> Designed:
     """`node` and `class`, or the table of `nodes` plus `class`: `count` communities of equal size, or "auto"."""
@@ -277,12 +190,13 @@ def graph(
     if count not in (None, "auto") and not str(count).isdecimal():
         raise SortwellError(f"--count takes a whole number or 'auto', not {count!r}.")
     parts = None if count in (None, "auto") else int(count or 0)
-    job, saved = _Design([edges, nodes], out, scheme, report, overwrite, added), communities.Graph.saved(scheme, parts)
-    ends, weights = _edge_list(job.read(edges, options, None), columns, weight)
+    job = Designing([edges, nodes], out, scheme, report, overwrite, added)
+    saved = communities.Graph.saved(scheme, parts)
+    ends, weights = edge_list(job.read(edges, options, None), columns, weight)
     listed = None if nodes is None else Rows(open_table(nodes))
     own = [] if listed is None else [listed.keys(listed.named("node", "id", "key") or listed.table.columns[0])]
     names = pl.concat([*own, *ends]).drop_nulls().unique(maintain_order=True)
-    sources, targets = (_places(each, names) for each in (ends[0].fill_null(ends[1]), ends[1].fill_null(ends[0])))
+    sources, targets = (places_of(each, names) for each in (ends[0].fill_null(ends[1]), ends[1].fill_null(ends[0])))
     links = communities.adjacency(sources, targets, weights, len(names))
     if saved:
         design, classes = saved, saved.assign(names.to_list(), links)
@@ -305,38 +219,3 @@ def graph(
             for label, best in zip(design.labels, liked, strict=True)
         },
     )
-
-
-def _places(cells: pl.Series, names: pl.Series) -> Array:
-    return cells.cast(pl.Enum(names)).to_physical().to_numpy().astype(np.int64)
-
-
-def _edge_list(
-    rows: Rows, columns: str | Iterable[str] | None, weight: str | None
-) -> tuple[list[pl.Series], Array | None]:
-    """The two ends, one of which may be missing, and any weights."""
-    table = rows.table
-    named = [rows.named("source", "from"), rows.named("target", "to")]
-    names = (
-        split_names(_needed(columns, None, ""), table.columns)
-        if columns
-        else named
-        if all(named)
-        else table.columns[:2]
-    )
-    if len(names) != 2:
-        raise ColumnError(f"An edge list needs two columns of nodes. Name those of {table.name} with --columns A,B.")
-    ends = [rows.texts(str(name)) for name in names]
-    if all(end.name.isdecimal() for end in ends) or any(end.name in other for end in ends for other in ends):
-        raise ColumnError(
-            f"{table.name} starts with an edge, {ends[0].name}–{ends[1].name}. Add a row of column names."
-        )
-    real = ends[0].is_not_null() | ends[1].is_not_null()
-    weight = weight or rows.named("weight")
-    weights = rows.numbers(weight) if weight else None
-    if (
-        weights is not None
-        and (bad := pl.Series(~(weights >= 0)) & ends[0].is_not_null() & ends[1].is_not_null()).any()
-    ):
-        raise rows.fault(bad, f"An edge's {weight!r} must be a number from 0 up.")
-    return [end.filter(real) for end in ends], None if weights is None else np.nan_to_num(weights[real.to_numpy()])

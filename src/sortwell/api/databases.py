@@ -75,7 +75,9 @@ def _saved_plan(url: str, target: str | None, reading: ReadOptions, address: str
 def fill(
     url: str, target: str | None, model: Model | None, report: Out, overwrite: bool, options: dict[str, Any]
 ) -> FilledInPlace:
-    reading, asked, how = ReadOptions.pick(options), FillOptions.pick(options), ApplyOptions.pick(options)
+    reading = ReadOptions.pick(options)
+    asked = FillOptions.pick(options)
+    how = ApplyOptions.pick(options)
     proposal = None
     if how.apply and how.suggestions_to:
         raise DatabaseError("--suggestions-to leaves the target alone, and --apply writes it. Run them one at a time.")
@@ -91,7 +93,8 @@ def fill(
         result = FilledInPlace(asked.precision, target=target_for(table, target, model))
     with table.database.reading() as session:
         cells = target_cells(session, table, result.target)
-        result.written_to, result.triggers = str(cells.table.name), catalog.update_triggers(session, cells.table.name)
+        result.written_to = str(cells.table.name)
+        result.triggers = catalog.update_triggers(session, cells.table.name)
         if how.suggestions_to:
             suggestions.place(session, how.suggestions_to, cells)
     if not (how.plan and how.apply):

@@ -31,7 +31,8 @@ class Demo:
 def demo(out: storage.Address | None = None, *, seed: int = 0, overwrite: bool = False) -> Demo:
     """Without `out`, a new folder is made, so that an earlier demo and any work in it stay."""
     names = (Path(_FOLDER if number == 1 else f"{_FOLDER}-{number}") for number in itertools.count(1))
-    folder, seed = Path(out or next(name for name in names if not name.exists())), Settings(seed=seed).seed
+    folder = Path(out or next(name for name in names if not name.exists()))
+    seed = Settings(seed=seed).seed
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:

@@ -69,7 +69,8 @@ def export_libsvm(
             "Each group of this model has features of its own. Export one that was trained without --by."
         )
     table = open_labelled(source, ReadOptions.pick(options), loaded.target)
-    inputs, labelling = Inputs(loaded, table), loaded.label_options(LabelOptions.pick(options))
+    inputs = Inputs(loaded, table)
+    labelling = loaded.label_options(LabelOptions.pick(options))
 
     def labels_of(rows: Rows) -> Target:
         return Target.of(rows.frame, rows.named(loaded.target) or loaded.target, labelling, known=loaded.labels)

@@ -135,7 +135,8 @@ def _explain_rows(model: Model, table: Table, rows: list[int], top: int, options
     with progress.step("Explaining", len(wanted)) as advance:
         for first in range(0, len(wanted), _ROWS_AT_ONCE):
             some = wanted[first : first + _ROWS_AT_ONCE]
-            own, alike = take_cells(cells, some), [list[tuple[int, float]]() for _ in some]
+            own = take_cells(cells, some)
+            alike = [list[tuple[int, float]]() for _ in some]
             if likeness:
                 matches, scores = likeness(
                     own, _SIMILAR, np.where(np.isin(some, labelled), labelled.searchsorted(some), -1)
@@ -187,9 +188,11 @@ def check(
     settings = Settings.pick(options)
     check_table_out(out, [source], overwrite)
     check_report(report, [source, out])
-    clock, table = Clock(settings.time_limit), open_labelled(source, ReadOptions.pick(options), target)
+    clock = Clock(settings.time_limit)
+    table = open_labelled(source, ReadOptions.pick(options), target)
     examples = gather(table, target, settings)
-    found, names = checking.suspicions(training.plan(examples, clock)), examples.classes.labels
+    found = checking.suspicions(training.plan(examples, clock))
+    names = examples.classes.labels
     assert examples.places is not None
     frame = table.read()
     ranked = pl.DataFrame(

@@ -67,7 +67,9 @@ def recommend(
 ) -> Recommendations:
     """For each customer, the items that they are likeliest to take next, and why. `options` are the command's flags."""
     refuse_unknown(options, ReadOptions, RecommendOptions)
-    asked, reading, inputs = RecommendOptions.pick(options), ReadOptions.pick(options), [events, items, customers]
+    asked = RecommendOptions.pick(options)
+    reading = ReadOptions.pick(options)
+    inputs = [events, items, customers]
     if asked.organisation and customers is None:
         raise SortwellError("--organisation names a column of --customers, so pass that table too.")
     refuse_twins({"--out": out, "--weights-out": weights_out})
@@ -76,7 +78,8 @@ def recommend(
     check_report(report, [*inputs, out, weights_out])
     listed = open_table(pl.DataFrame(items.toArrow()) if is_spark(items) else items)
     listed.name = listed.name.replace("The table", "The table of items")
-    catalogue, people = Catalogue.of(Rows(listed), asked.item), (asked.customer, asked.organisation)
+    catalogue = Catalogue.of(Rows(listed), asked.item)
+    people = (asked.customer, asked.organisation)
 
     if not (spark or is_spark(events)):
         with progress.step("Reading"):
@@ -93,7 +96,8 @@ def recommend(
         served = recommender(shard.events)
         result = _summed_up(served.summary, recommender, survey, reader)
         result.table, result.weights = served.picks, served.weights
-        result.out, result.weights_out = write_table(served.picks, out), write_table(served.weights, weights_out)
+        result.out = write_table(served.picks, out)
+        result.weights_out = write_table(served.weights, weights_out)
     else:
         with cluster(spark) as running:
             spread = running.spread(events, reading)

@@ -30,10 +30,8 @@ def review(
 ) -> Iterator[Desk]:
     """With `add`, a file may lack the target column."""
     refuse_unknown(options, ReadOptions, Settings, FillOptions)
-    reading, settings = (
-        ReadOptions.pick(options),
-        Settings.pick({**options, "effort": options.get("effort") or "fast", "embeddings": None}),
-    )
+    reading = ReadOptions.pick(options)
+    settings = Settings.pick({**options, "effort": options.get("effort") or "fast", "embeddings": None})
     with ExitStack() as stack:
         if storage.is_database(source):
             from sortwell.reviewing.database import SqlStore

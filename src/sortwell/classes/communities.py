@@ -69,7 +69,8 @@ def _move(links: tuple[Array, Array, Array], order: Array, cap: int, classes: Ar
 
 def _settled(links: Matrix, classes: Array, count: int, cap: int) -> Array:
     """With no class empty or above the cap, and no single move left that would cut fewer edges."""
-    order, sizes = np.argsort(np.diff(links.starts), kind="stable"), np.bincount(classes, minlength=count)
+    order = np.argsort(np.diff(links.starts), kind="stable")
+    sizes = np.bincount(classes, minlength=count)
     for empty in np.flatnonzero(sizes == 0):
         classes[order[classes[order] == np.bincount(classes).argmax()][0]] = empty
     sizes = np.bincount(classes, minlength=count)
@@ -139,7 +140,8 @@ def partition(links: Matrix, count: int | None, method: str, imbalance: float, s
 def favourites(links: Matrix, classes: Array, count: int, top: int) -> list[list[tuple[int, float]]]:
     """For each community, the nodes that most of its members link to, each with the share that do."""
     pairs, votes = np.unique(classes[links.owners()] * links.height + links.columns, return_counts=True)
-    sizes, starts = np.bincount(classes, minlength=count), pairs.searchsorted(np.arange(count + 1) * links.height)
+    sizes = np.bincount(classes, minlength=count)
+    starts = pairs.searchsorted(np.arange(count + 1) * links.height)
     best = [first + np.argsort(-votes[first:end], kind="stable")[:top] for first, end in pairwise(starts)]
     return [
         list(zip((pairs[at] % links.height).tolist(), (votes[at] / max(size, 1)).tolist(), strict=True))
@@ -168,7 +170,8 @@ class Graph(Scheme):
         classes = np.array([known.get(node, -1) for node in nodes], np.int64)
         if len(new := np.flatnonzero(classes < 0)):
             ties = np.bincount(links.owners(), classes[links.columns] >= 0, len(nodes))
-            order, sizes = new[np.argsort(-ties[new], kind="stable")], np.array(list(map(len, self.members)))
+            order = new[np.argsort(-ties[new], kind="stable")]
+            sizes = np.array(list(map(len, self.members)))
             for _ in range(3):
                 _move(links.arrays, order, len(known) + len(nodes), classes, sizes, np.zeros(len(sizes)))
         return classes

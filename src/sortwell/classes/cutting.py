@@ -109,7 +109,8 @@ def _choose(hierarchy: Hierarchy, rows: Array, count: int, goal: Goal, fixed: bo
 
     def anneal(heat: float) -> tuple[float, Array]:
         own_chosen, own_rest, picks = chosen.copy(), rest.copy(), np.empty(3, np.int64)
-        nodes, rules = (movable.copy(), int(chosen[movable].sum())), (fixed, heat, moves)
+        nodes = (movable.copy(), int(chosen[movable].sum()))
+        rules = (fixed, heat, moves)
         change = _anneal(*nodes, (parents, own_chosen, own_rest), goal, rules, np.uint64(seed), picks)
         return change, own_chosen & (own_rest > 0)
 

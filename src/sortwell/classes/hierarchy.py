@@ -80,7 +80,8 @@ class Hierarchy:
         for _ in range(MOST_LEVELS):
             if (above == ROOT).all():
                 return depths
-            depths, above = depths + (above != ROOT), np.where(above == ROOT, ROOT, self.parents[above])
+            depths = depths + (above != ROOT)
+            above = np.where(above == ROOT, ROOT, self.parents[above])
         at, walked = int(above.max()), dict[int, None]()
         while at != ROOT and at not in walked:
             walked[at], at = None, int(self.parents[at])

@@ -14,7 +14,7 @@ from sortwell.cli.summaries import brief, grid, next_command, some, wrote
 from sortwell.options import LabelOptions, ReadOptions, Settings
 
 if TYPE_CHECKING:
-    from sortwell.api.classes import Designed
+    from sortwell.api.designing import Designed
 
 _MOST_LISTED = 20
 _count = click.option("--count", type=int, metavar="K", help="How many classes.")

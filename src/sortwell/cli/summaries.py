@@ -64,7 +64,8 @@ def of_two_classes(quality: Quality) -> Iterator[str]:
 def of_straddled(buckets: Iterable[dict[str, Any]]) -> Iterator[str]:
     for each in buckets:
         rows = " and ".join(f"{count:,} in {band!r}" for band, count in each["rows"].items())
-        edges, about = " and ".join(f"{edge:g}" for edge in each["edges"]), "" if each["counted"] else "about "
+        edges = " and ".join(f"{edge:g}" for edge in each["edges"])
+        about = "" if each["counted"] else "about "
         yield f"The edge {edges} falls inside the bucket {each['bucket']!r}. Of its labelled rows, {about}{rows}."
 
 

@@ -53,7 +53,8 @@ class NumberEncoder:
     def _lookup(self) -> tuple[Array, Array]:
         """The edges of all sizes, then NaN, which sorts last; and the buckets below each edge, then those of NaN."""
         merged = np.append(np.unique(np.concatenate(self.edges)), np.nan)
-        lowest, offsets = np.append(-np.inf, merged), starts_of(np.array([len(edges) + 2 for edges in self.edges]))
+        lowest = np.append(-np.inf, merged)
+        offsets = starts_of(np.array([len(edges) + 2 for edges in self.edges]))
         places = np.column_stack([edges.searchsorted(lowest, "right") for edges in self.edges]) + offsets[:-1]
         places[-1] += 1
         return merged, places

@@ -37,12 +37,14 @@ def _few_values(numbers: Array, found: Array, counts: Array) -> None:
 
 def edges_of(numbers: Array) -> Array:
     """For each row of numbers, the lowest value of every code but the first; then infinity."""
-    found, counts = np.full((len(numbers), _FEW + 1), np.inf), np.empty(len(numbers), np.int64)
+    found = np.full((len(numbers), _FEW + 1), np.inf)
+    counts = np.empty(len(numbers), np.int64)
     _few_values(numbers, found, counts)
     edges = np.sort(found)[:, 1:_FEW]
     if len(many := np.flatnonzero(counts > _FEW)):
         ordered = np.sort(numbers[many])
-        buckets, present = int(np.clip(numbers.shape[1] ** (1 / 3), 3, _MOST_BUCKETS)), (ordered == ordered).sum(axis=1)
+        buckets = int(np.clip(numbers.shape[1] ** (1 / 3), 3, _MOST_BUCKETS))
+        present = (ordered == ordered).sum(axis=1)
         cuts = np.take_along_axis(ordered, np.arange(1, buckets) * present[:, None] // buckets, 1)
         # A value that fills many buckets, as 0 often does, gets a code of its own.
         again = cuts == np.column_stack([ordered[:, 0], cuts[:, :-1]])

@@ -59,7 +59,8 @@ class SentenceEncoder:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         try:
-            self._tokenizer, self._cut = Tokenizer.from_str(tokenizer.decode()).compile(), Truncation(_MOST_TOKENS)
+            self._tokenizer = Tokenizer.from_str(tokenizer.decode()).compile()
+            self._cut = Truncation(_MOST_TOKENS)
             self._session = onnxruntime.InferenceSession(network, options, ["CPUExecutionProvider"])
             self.width = self._run(np.array([self._tokens("a")])).shape[1]
         except Exception as error:  # Neither library has a base class for its errors.
@@ -78,7 +79,8 @@ class SentenceEncoder:
         """Vectors of unit length. A batch holds texts of one length, so none is padded or depends on the others."""
         places = {text: place for place, text in enumerate(dict.fromkeys(texts))}
         tokens = [self._tokens(text[:_MOST_CHARACTERS]) for text in places]
-        lengths, vectors = np.array(list(map(len, tokens))), np.empty((len(places), self.width), np.float32)
+        lengths = np.array(list(map(len, tokens)))
+        vectors = np.empty((len(places), self.width), np.float32)
         total = lengths.sum()
 
         def run(some: Array) -> None:

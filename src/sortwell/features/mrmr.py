@@ -130,7 +130,10 @@ def greedy(measure: Callable[[int | None], Array], k: int, method: str) -> list[
     A constant feature is never picked, and a copy of a pick only when nothing else is left.
     """
     relevance, entropy = np.maximum(measure(None), 0)
-    left, copies, shared, picks = entropy > _NOTHING, np.zeros(len(entropy), bool), 0 * entropy, list[Pick]()
+    left = entropy > _NOTHING
+    copies = np.zeros(len(entropy), bool)
+    shared = 0 * entropy
+    picks = list[Pick]()
     while len(picks) < k and left.any():
         if picks:
             last = picks[-1].feature

@@ -154,16 +154,15 @@ class Nearest:
 
         The queries are `ranked`.
         """
-        matches, scores = np.full((queries.height, top), -1, np.int32), np.zeros((queries.height, top), np.float32)
+        matches = np.full((queries.height, top), -1, np.int32)
+        scores = np.zeros((queries.height, top), np.float32)
         queries, tails = _prepared(queries, np.arange(queries.width, dtype=np.uint32))
         index, count = (self.rows.arrays, self.postings.arrays, self.tails), self.rows.height
         is_short = len(self.rows.values) <= _SHORT * count
 
         def some(first: int) -> None:
-            rows, arrays = (
-                slice(first, first + _ROWS_AT_ONCE),
-                (queries.starts[first:], queries.columns, queries.values),
-            )
+            rows = slice(first, first + _ROWS_AT_ONCE)
+            arrays = (queries.starts[first:], queries.columns, queries.values)
             if is_short:
                 scratch = np.zeros(queries.width, np.float32), np.full(count, -1, np.int16)
                 _bound_and_check((arrays, tails), index, barred[rows], scratch, matches[rows], scores[rows])

@@ -54,6 +54,7 @@ def indicators(places: Array, width: int, evidence: Array, identity: Array) -> P
         known = places >= 0
         starts, columns = starts_of(known.sum(axis=1)), places[known].astype(np.uint32)
     else:
-        starts, columns = np.arange(len(places) + 1) * places.shape[1], places.ravel().astype(np.uint32)
+        starts = np.arange(len(places) + 1) * places.shape[1]
+        columns = places.ravel().astype(np.uint32)
     values = np.full(len(columns), places.shape[1] ** -0.5, np.float32)
     return Part(Matrix(starts, columns, values, width), evidence, identity)

@@ -142,11 +142,14 @@ def find_terms(texts: list[str], lexicon: Lexicon, stop_words: Set[str], longest
     words = _without(cut(texts), stop_words) if stop_words else cut(texts)
     codes, bounds = _lines(words.spelled)
     stem_keys = lexicon.stem_keys(words.spelled, codes, bounds)
-    gram_starts, gram_keys = np.zeros(len(bounds), np.int64), np.empty(3 * len(codes), np.uint64)
+    gram_starts = np.zeros(len(bounds), np.int64)
+    gram_keys = np.empty(3 * len(codes), np.uint64)
     _character_grams(codes, bounds, words.sorts, grams, gram_starts, gram_keys)
 
     most = (longest_run - 1) * len(words.tokens) + 2 * len(texts)
-    run_starts, runs, sorts = np.zeros(len(texts) + 1, np.int64), np.empty(most, np.uint64), np.empty(most, np.uint8)
+    run_starts = np.zeros(len(texts) + 1, np.int64)
+    runs = np.empty(most, np.uint64)
+    sorts = np.empty(most, np.uint8)
     spans, identity = np.empty((most, 2), np.uint32), np.empty(len(texts), np.uint64)
     _runs(words.starts, words.tokens, stem_keys, words.sorts, longest_run, run_starts, runs, sorts, spans, identity)
     gram_keys, runs, sorts = gram_keys[: gram_starts[-1]], runs[: run_starts[-1]], sorts[: run_starts[-1]]

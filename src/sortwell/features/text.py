@@ -106,8 +106,11 @@ def _tf_idf(terms: Terms, numbered: _Numbered, idf: Array, unknown: float, typic
     """The matrix, and for each row the lengths of its two groups before scaling."""
     words = terms.words
     most = len(words.tokens) + len(terms.runs) + int(np.diff(terms.gram_starts).take(words.tokens).sum())
-    starts, columns, values = np.zeros(len(words.starts), np.int64), np.empty(most, np.uint32), np.empty(most, "f4")
-    lengths, where = np.empty((len(starts) - 1, 2), np.float32), np.empty(len(idf), np.uint32)
+    starts = np.zeros(len(words.starts), np.int64)
+    columns = np.empty(most, np.uint32)
+    values = np.empty(most, "f4")
+    lengths = np.empty((len(starts) - 1, 2), np.float32)
+    where = np.empty(len(idf), np.uint32)
     text = words.starts, words.tokens, terms.run_starts, terms.gram_starts
     _rows(text, tuple(numbered), idf, unknown, typical, where, (starts, columns, values), lengths)
     return Matrix(starts, columns[: starts[-1]], values[: starts[-1]], len(idf)), lengths
@@ -209,8 +212,10 @@ class TextEncoder:
 
     def word_counts(self) -> Array:
         """How many words each feature has: 0 for a character n-gram."""
-        counts, stems = np.zeros(self.width, np.int64), self._table.number(self.lexicon.stems).max(initial=-1) + 1
-        counts[:stems], counts[stems : stems + len(self.phrases)] = 1, (self.phrases >= 0).sum(axis=1)
+        counts = np.zeros(self.width, np.int64)
+        stems = self._table.number(self.lexicon.stems).max(initial=-1) + 1
+        counts[:stems] = 1
+        counts[stems : stems + len(self.phrases)] = (self.phrases >= 0).sum(axis=1)
         return counts
 
     def stem_names(self) -> list[str]:
@@ -228,7 +233,9 @@ class TextEncoder:
 
     def read(self, cells: Cells) -> list[Reading]:
         terms, numbered = self._terms(cells)
-        words, tokens, spans = terms.words.distinct, terms.words.tokens.tolist(), terms.run_spans.tolist()
+        words = terms.words.distinct
+        tokens = terms.words.tokens.tolist()
+        spans = terms.run_spans.tolist()
         stems, runs, grams = (each.tolist() for each in numbered)
         gram_starts, readings = terms.gram_starts.tolist(), []
         for row in range(len(cells)):

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sortwell.model.model import Record, Suggestions
+from sortwell.model.suggestions import Record, Suggestions
 from sortwell.native import Array
 
 _RISK = 0.05
@@ -74,7 +74,8 @@ def mistake_factor(held_out: Array, right: Array, to_fill: Array) -> float:
         below = np.sort(strengths).searchsorted(edges / gains[:, None])
         return np.asarray(np.diff(below, prepend=0, append=len(strengths)))
 
-    rights, wrongs = counts(held_out[right], _GAINS) + 0.5, counts(held_out[~right], np.ones(1)) + 0.1
+    rights = counts(held_out[right], _GAINS) + 0.5
+    wrongs = counts(held_out[~right], np.ones(1)) + 0.1
     expected = rights[:, None] + _FACTORS[:, None] * wrongs
     expected /= expected.sum(axis=2, keepdims=True)
     # The held-out counts are noisy too, so many rows to fill say no more than the held-out rows can.

@@ -11,7 +11,8 @@ from sortwell.filling.outcome import Outcome
 from sortwell.model import marks
 from sortwell.model.examples import Target
 from sortwell.model.labels import fold
-from sortwell.model.model import Inputs, Model, Suggestions
+from sortwell.model.model import Inputs, Model
+from sortwell.model.suggestions import Suggestions
 from sortwell.native import Array
 from sortwell.options import FillOptions, LabelOptions
 from sortwell.tables import Edit, Table
@@ -50,7 +51,8 @@ class FileFill:
 
     def __init__(self, table: Table, target: str, model: Model, labels: LabelOptions, options: FillOptions) -> None:
         self._model, self._target, self._refill = model, target, options.refill
-        self._inputs, self._targets = Inputs(model, table), Targets(table, target, model, labels)
+        self._inputs = Inputs(model, table)
+        self._targets = Targets(table, target, model, labels)
         self._extra = frozenset(name for name in (marks.WAS, marks.REJECTED) if name in table.columns)
         self.outcome = Outcome(options.precision, locked=len(self._targets.locked))
 
@@ -73,7 +75,8 @@ class FileFill:
         self.outcome.count(suggestions, self.cutoff, sure & ~barred, barred)
 
         # A row that the model filled before keeps its record until a person changes its value.
-        own, confirmed = marks.own_fills(batch, self._target), marks.status_of(batch) == "confirmed"
+        own = marks.own_fills(batch, self._target)
+        confirmed = marks.status_of(batch) == "confirmed"
         keeps = (own | confirmed) & ~found.empty
         rows = found.empty.arg_true()
 

@@ -39,7 +39,10 @@ def filled_columns(table: Table) -> list[str]:
     The target holds the first suggestion in filled rows, is never blank in given rows, and was blank in the others.
     """
     own = [name for name in table.columns if not marks.is_mark(name)]
-    fills, same, blank_given, blank_left = 0, dict.fromkeys(own, 0), dict.fromkeys(own, 0), dict.fromkeys(own, 0)
+    fills = 0
+    same = dict.fromkeys(own, 0)
+    blank_given = dict.fromkeys(own, 0)
+    blank_left = dict.fromkeys(own, 0)
     for batch in table.batches():
         status = marks.status_of(batch)
         fills += int((status == "filled").sum())

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from sortwell.filling.cutoff import Cutoff, Threshold, rows_needed
-from sortwell.model.model import Record, Suggestions
+from sortwell.model.suggestions import Record, Suggestions
 from sortwell.native import Array
 from sortwell.result import Result
 

@@ -32,7 +32,8 @@ class Bayes:
 
         counts = np.ones(len(rows), np.float32) if row_weights is None else row_weights[rows].astype(np.float32)
         sums = (csr_array((counts, (labels[rows], rows)), shape=(classes, matrix.height)) @ matrix.scipy()).tocoo()
-        of_class, of_feature = np.bincount(sums.row, sums.data), np.bincount(sums.col, sums.data) + _SMOOTHING
+        of_class = np.bincount(sums.row, sums.data)
+        of_feature = np.bincount(sums.col, sums.data) + _SMOOTHING
         weights = np.log1p(sums.data / of_class[sums.row] * (of_class.sum() / of_feature[sums.col]))
         advance(1)
         triples = sums.col.astype(np.uint32), sums.row.astype(np.uint32), weights.astype(np.float32)

@@ -88,7 +88,8 @@ class Landmarks:
         lengths = np.sqrt((matrix.values.reshape(-1, matrix.width)[rows] ** 2).sum(axis=1))
         scale = _LONGEST / max(float(lengths.max()), 1)
         points, sharpness = _points(matrix, rows, scale), self.sharpness / 4 / scale**2
-        near, squares = np.empty((len(rows), len(rows)), np.uint16), (points * points).sum(axis=1)
+        near = np.empty((len(rows), len(rows)), np.uint16)
+        squares = (points * points).sum(axis=1)
         for first in range(0, len(rows), _ROWS_AT_ONCE):  # BLAS has threads of its own.
             some = slice(first, first + _ROWS_AT_ONCE)
             np.multiply(_near(points[some], points, squares, sharpness), _WHOLE, out=near[some], casting="unsafe")

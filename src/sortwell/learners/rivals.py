@@ -57,7 +57,8 @@ class Rivals:
 
     @classmethod
     def among(cls, matrix: Matrix, rows: Array) -> "Rivals":
-        sizes, sums = np.zeros(matrix.width, np.int64), np.zeros(matrix.width, np.float32)
+        sizes = np.zeros(matrix.width, np.int64)
+        sums = np.zeros(matrix.width, np.float32)
         _file_rows(matrix.arrays, rows, sizes, sums, np.empty(0, np.uint32))
         starts = starts_of(sizes)
         postings = np.empty(starts[-1], np.uint32)

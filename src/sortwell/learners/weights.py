@@ -142,7 +142,9 @@ class LinearWeights:
         for block in blocks:
             np.add.at(sizes, block[0], 1)
         starts = starts_of(sizes)
-        ends, columns, values = starts[:-1].copy(), np.empty(starts[-1], np.uint32), np.empty(starts[-1], np.float32)
+        ends = starts[:-1].copy()
+        columns = np.empty(starts[-1], np.uint32)
+        values = np.empty(starts[-1], np.float32)
         for block in blocks:
             _file(block, ends, columns, values)
         return cls(Matrix(starts, columns, values, classes), offset)
@@ -159,14 +161,16 @@ class LinearWeights:
         features = np.flatnonzero(sizes >= _DENSE_FROM * width)
         if len(features) * width > _MOST_DENSE:
             features = features[np.argsort(-sizes[features], kind="stable")[: _MOST_DENSE // width]]
-        places, dense = np.zeros(self.weights.height, np.uint32), aligned_zeros(len(features) + 1, width)
+        places = np.zeros(self.weights.height, np.uint32)
+        dense = aligned_zeros(len(features) + 1, width)
         places[features] = np.arange(1, len(features) + 1)
         _spread_out(self.weights.arrays, features, dense[1:])
         return places, dense
 
     def scores(self, matrix: Matrix, rows: Array) -> Array:
         places, dense = self._dense
-        scores, longest = np.empty((len(rows), dense.shape[1]), np.float32), min(matrix.width, len(matrix.values)) + 1
+        scores = np.empty((len(rows), dense.shape[1]), np.float32)
+        longest = min(matrix.width, len(matrix.values)) + 1
         scratch = np.empty(longest, np.int64), np.empty(longest, np.float32), np.empty(longest, np.uint64)
         _score(matrix.arrays, rows, self.weights.arrays, places, dense, self.offset, scratch, scores)
         return scores

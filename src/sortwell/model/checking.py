@@ -33,12 +33,15 @@ class Suspicions:
 def suspicions(plan: Plan) -> Suspicions:
     job, labels = plan.job, plan.job.examples.labels
     folds = [np.flatnonzero(job.folds.fold == number) for number in np.unique(job.folds.fold)]
-    given, sizes, judged = np.zeros(len(labels)), np.zeros(len(labels)), np.zeros(len(labels), bool)
+    given = np.zeros(len(labels))
+    sizes = np.zeros(len(labels))
+    judged = np.zeros(len(labels), bool)
 
     def run(held: Array) -> Shortlist:
         others = np.setdiff1d(np.arange(len(labels)), held)
         fit = job.fit(plan.recipe, others, advance=advance)
-        sizes[held], judged[held] = fit.log_sizes[labels[held]], np.isin(labels[held], labels[others])
+        sizes[held] = fit.log_sizes[labels[held]]
+        judged[held] = np.isin(labels[held], labels[others])
 
         def scores(rows: Array) -> Array:
             found = fit.scores(rows)

@@ -40,7 +40,8 @@ class Choice:
         classes, probabilities, unlisted = ranked
         recalls = self.trust > 0 and bool((known := remembered != NONE).any())
         if recalls:
-            trust, missing = self.trust * known, known & (classes != remembered).all(axis=0)
+            trust = self.trust * known
+            missing = known & (classes != remembered).all(axis=0)
             classes, probabilities = classes.copy(), probabilities.copy()
             classes[-1, missing], probabilities[-1, missing] = remembered[missing], unlisted[missing]
             spare = (ranked.probabilities[-1] - probabilities[-1]) * (1 - trust)
@@ -57,7 +58,8 @@ def trust_in_twins(ranked: Ranked, remembered: Array, truth: Array) -> float:
     """The trust that gives these repeats the least squared error."""
     of_twins, of_truth = ranked.chance_of(remembered), ranked.chance_of(truth)
     squares = (ranked.probabilities**2).sum(axis=0)
-    gain, spread = ((remembered == truth) - of_truth - of_twins + squares).sum(), (1 - 2 * of_twins + squares).sum()
+    gain = ((remembered == truth) - of_truth - of_twins + squares).sum()
+    spread = (1 - 2 * of_twins + squares).sum()
     return float(np.clip(gain / (spread + _DOUBT), 0, 0.999))
 
 

@@ -34,7 +34,8 @@ class Ladder:
     """Why."""
 
     def climb(self) -> None:
-        settings, clock = self.job.examples.settings, Clock(self.job.examples.settings.time_limit)
+        settings = self.job.examples.settings
+        clock = Clock(self.job.examples.settings.time_limit)
         self._split, self._right = self.job.folds.split(0), dict[str, Any]()
         self._add("commonest class", self._commonest(), None, "")
         ngrams = before = "commonest class"
@@ -85,8 +86,10 @@ class Ladder:
         step = {"name": name, "flags": flags, **asdict(Quality.of(answers, self.job.examples.sizes))}
         gain = chance = None
         if against:
-            won, lost = int((right & ~self._right[against]).sum()), int((~right & self._right[against]).sum())
-            gain, chance = (won - lost) / len(right), min(2 * float(bdtr(min(won, lost), won + lost, 0.5)), 1)
+            won = int((right & ~self._right[against]).sum())
+            lost = int((~right & self._right[against]).sum())
+            gain = (won - lost) / len(right)
+            chance = min(2 * float(bdtr(min(won, lost), won + lost, 0.5)), 1)
         clear = chance is not None and chance < _RISK
         self.steps.append(step | {"against": against, "gain": gain, "p_value": chance, "more_than_noise": clear})
 

@@ -9,9 +9,10 @@ from sortwell import progress
 from sortwell.errors import ColumnError
 from sortwell.model.examples import Target
 from sortwell.model.labels import UNKNOWN, Classes
-from sortwell.model.model import Inputs, Model, Suggestions
+from sortwell.model.model import Inputs, Model
 from sortwell.model.quality import Answers, Quality
 from sortwell.model.rollup import Rolled
+from sortwell.model.suggestions import Suggestions
 from sortwell.options import LabelOptions
 from sortwell.tables import Converter, Table
 
@@ -38,10 +39,8 @@ def examine(model: Model, table: Table, target: str, options: LabelOptions) -> E
         suggestions, fine = model.suggest(cells), None
     if isinstance(model, Rolled):
         quality = Quality.of(_answers(model.fine, given, model.fine.suggest(cells)), model.fine.sizes)
-        fine, given = (
-            {"top1": quality.top1, "top3": quality.top3},
-            _coarse(model, given, table, frame.filter(found.labelled)),
-        )
+        fine = {"top1": quality.top1, "top3": quality.top3}
+        given = _coarse(model, given, table, frame.filter(found.labelled))
     answers = _answers(model, given, suggestions)
     return Exam(answers, frame[inputs.names].filter(found.labelled), int(suggestions.repeat.sum()), fine)
 

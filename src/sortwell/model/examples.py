@@ -202,24 +202,22 @@ def examples_of(
     if not cells:
         reasons = "".join(f" {name!r} is left out: {why}." for name, why in left_out.items())
         raise ColumnError(f"{table.name} has no column to learn {target!r} from.{reasons}")
-    groups, times = _groups(inputs, settings, labelled), _times(table, inputs, settings, labelled)
-    shown = inputs[list(kinds)].filter(labelled), labelled.arg_true().to_numpy()
-    weights = _weights(table, inputs, settings, labelled)
     return Examples(
-        target,
-        classes,
-        labels,
-        cells,
-        kinds,
-        left_out,
-        settings,
-        groups,
-        times,
-        *shown,
-        weights,
-        quantity,
-        numbers,
-        convert,
+        target=target,
+        classes=classes,
+        labels=labels,
+        cells=cells,
+        kinds=kinds,
+        left_out=left_out,
+        settings=settings,
+        groups=_groups(inputs, settings, labelled),
+        times=_times(table, inputs, settings, labelled),
+        rows=inputs[list(kinds)].filter(labelled),
+        places=labelled.arg_true().to_numpy(),
+        weights=_weights(table, inputs, settings, labelled),
+        quantity=quantity,
+        numbers=numbers,
+        convert=convert,
     )
 
 

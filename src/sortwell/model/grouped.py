@@ -10,8 +10,9 @@ import polars as pl
 
 from sortwell.features.categories import plain
 from sortwell.features.part import Cells, take_cells
-from sortwell.model.model import Model, Suggestions
+from sortwell.model.model import Model
 from sortwell.model.stored import from_bytes
+from sortwell.model.suggestions import Suggestions
 from sortwell.native import Array
 from sortwell.options import ModelOptions
 from sortwell.tables import Kind

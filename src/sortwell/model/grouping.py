@@ -14,10 +14,11 @@ from sortwell.model.clock import Clock
 from sortwell.model.examples import Examples, Target, gather
 from sortwell.model.grouped import Grouped, widened
 from sortwell.model.labels import Classes
-from sortwell.model.model import Model, Record
+from sortwell.model.model import Model
 from sortwell.model.quality import Answers, Quality
 from sortwell.model.sampling import in_own_order
 from sortwell.model.stored import to_bytes
+from sortwell.model.suggestions import Record
 from sortwell.native import Array
 from sortwell.options import Settings
 from sortwell.tables import Converter, Table, as_text, open_table
@@ -56,7 +57,8 @@ class GroupTrainer:
     def __call__(self, frame: pl.DataFrame) -> GroupOutcome:
         """From one group's labelled rows."""
         frame = in_own_order(frame)
-        name, sizes = as_text(frame[self.by])[0] or "", as_text(frame[self.target]).alias("label").value_counts()
+        name = as_text(frame[self.by])[0] or ""
+        sizes = as_text(frame[self.target]).alias("label").value_counts()
         outcome = GroupOutcome(plain(name), name.strip(), dict(sizes.sort("label").rows()))
         if not outcome.key or frame.height < LEAST_ROWS:
             return replace(

@@ -75,7 +75,8 @@ def inspect(table: Table, target: str | None, settings: Settings) -> Inspection:
             everything = tuple(as_text(frame[target]).unique().drop_nulls())
             cells = Target.of(frame, target, Settings(empty_as=settings.empty_as, keep_label=everything))
         exact = is_exact(table, frame, target, settings)
-        keep, classes = cells.labelled, Classes.of(cells.cells.filter(cells.labelled), exact)
+        keep = cells.labelled
+        classes = Classes.of(cells.cells.filter(cells.labelled), exact)
         classes = replace(classes, names=table.label_names(target))
         labels = classes.number(cells.cells.filter(keep))
         _describe_classes(found, cells, classes, labels)
@@ -95,5 +96,8 @@ def inspect(table: Table, target: str | None, settings: Settings) -> Inspection:
 def _describe_classes(found: Inspection, cells: Target, classes: Classes, labels: Array) -> None:
     shown = [classes.shown(label) for label in classes.labels]
     found.labels = [shown[at] for at in labels.tolist()]
-    found.labelled, found.empty, found.classes = len(labels), int(cells.empty.sum()), len(classes.labels)
-    found.class_sizes, found.spellings = dict(Counter(found.labels).most_common()), classes.spellings
+    found.labelled = len(labels)
+    found.empty = int(cells.empty.sum())
+    found.classes = len(classes.labels)
+    found.class_sizes = dict(Counter(found.labels).most_common())
+    found.spellings = classes.spellings

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -27,6 +27,10 @@ _CLASS_NAME = re.compile(r"(?i:class|categor|type|code|label|group|account|(\b|_
 
 def fold(label: str) -> str:
     return label.strip().casefold()
+
+
+def with_name(label: str, names: Mapping[str, str]) -> str:
+    return f"{names[label]} ({label})" if label in names else label
 
 
 def _is_placeholder(label: str) -> bool:
@@ -71,7 +75,7 @@ class Classes:
         return cls([first for first, *_ in groups], exact, {first: others for first, *others in groups if others})
 
     def shown(self, label: str) -> str:
-        return f"{self.names[label]} ({label})" if label in self.names else label
+        return with_name(label, self.names)
 
     def number(self, cells: pl.Series) -> Array:
         """Each cell's class, with EMPTY for null."""

@@ -10,10 +10,10 @@ from sortwell import progress
 from sortwell.model.calibration import Calibration
 from sortwell.model.choice import NONE, Choice, Demand, Ranked, agreed_labels, trust_in_twins
 from sortwell.model.fitting import Job, Recipe
-from sortwell.model.model import Record
 from sortwell.model.quality import Answers
 from sortwell.model.shortlist import Shortlist, places_for, shortlist
 from sortwell.model.splits import Split
+from sortwell.model.suggestions import Record
 from sortwell.model.weighting import class_weights
 from sortwell.native import Array, in_parallel
 
@@ -32,7 +32,8 @@ class Trial:
 
 def try_on(job: Job, recipe: Recipe, splits: Sequence[Split], doing: str = "Measuring on held-out rows") -> list[Trial]:
     def run(split: Split) -> Trial:
-        fit, rows = job.fit(recipe, split.train, advance=advance), np.concatenate([split.held, split.repeats])
+        fit = job.fit(recipe, split.train, advance=advance)
+        rows = np.concatenate([split.held, split.repeats])
         lists = in_parallel(
             lambda some: shortlist(fit.scores, fit.blend.offset, some, places_for(job.classes), fit.log_sizes),
             np.array_split(rows, len(rows) // _ROWS_AT_ONCE + 1),
@@ -53,19 +54,23 @@ class Measured:
 
 def measure(job: Job, trials: Sequence[Trial], slope: float) -> Measured:
     examples, folds = job.examples, job.folds
-    rows, repeat = np.concatenate([t.rows for t in trials]), np.concatenate([t.repeat for t in trials])
-    listed, truth = Shortlist.join([trial.listed for trial in trials]), examples.labels[rows]
+    rows = np.concatenate([t.rows for t in trials])
+    repeat = np.concatenate([t.repeat for t in trials])
+    listed = Shortlist.join([trial.listed for trial in trials])
+    truth = examples.labels[rows]
     twins = np.flatnonzero(~folds.speaks_for_inputs)
     remembered = agreed_labels(folds.inputs[twins], examples.labels[twins], len(folds.inputs))[folds.inputs[rows]]
     remembered[~repeat] = NONE
-    demand, by_class = Demand.of(examples.settings, examples.classes, examples.sizes), class_weights(examples)
+    demand = Demand.of(examples.settings, examples.classes, examples.sizes)
+    by_class = class_weights(examples)
 
     def judged(fit_on: Array, asked: Array) -> tuple[Calibration, Choice, Shortlist, Ranked]:
         def ranked(some: Array) -> tuple[Shortlist, Ranked]:
             ordered = listed.take(some).reordered(calibration.tilt)
             return ordered, Ranked(ordered.classes, *calibration.probabilities(ordered, repeat[some]))
 
-        new, fit_on = np.flatnonzero(fit_on & ~repeat), np.flatnonzero(fit_on & folds.speaks_for_inputs[rows])
+        new = np.flatnonzero(fit_on & ~repeat)
+        fit_on = np.flatnonzero(fit_on & folds.speaks_for_inputs[rows])
         calibration = Calibration.fit(listed.take(fit_on), truth[fit_on], repeat[fit_on], job.classes, slope)
         again, leaning = fit_on[remembered[fit_on] != NONE], by_class
         if demand and len(new):

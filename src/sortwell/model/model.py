@@ -1,8 +1,8 @@
-"""A trained model, and the suggestions that it makes."""
+"""A trained model, and how it is asked."""
 
 import hashlib
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, Self
 
@@ -23,6 +23,7 @@ from sortwell.model.labels import Classes
 from sortwell.model.quality import Quality
 from sortwell.model.ranges import Quantity
 from sortwell.model.shortlist import log_sizes, places_for, shortlist
+from sortwell.model.suggestions import Record, Suggestions
 from sortwell.native import Array, Matrix, in_parallel, thread_count
 from sortwell.options import LabelOptions, ModelOptions, ReadOptions, refuse_unknown
 from sortwell.tables import Converter, Kind, Table, open_table
@@ -30,81 +31,6 @@ from sortwell.tables import Converter, Kind, Table, open_table
 _LEAST_CHUNK, _MOST_CHUNK = 500, 8_000
 _RELIES = 0.7
 """A model relies on a column whose weight is this share of the largest."""
-
-
-@dataclass(frozen=True)
-class Suggestions:
-    """The last axis of every array runs over the rows."""
-
-    classes: Array
-    probabilities: Array
-    unlisted: Array
-    """The probability of each class that is not among `classes`."""
-    strength: Array
-    """How far the first class's raw score rose. It is low for a row unlike any labelled one."""
-    evidence: Array
-    identity: Array
-    repeat: Array
-    """Whether a labelled row had the same inputs."""
-    pooled: Array
-    """Whether the row's group has no model of its own."""
-
-    @classmethod
-    def join(cls, chunks: Sequence[Self]) -> Self:
-        if len(chunks) == 1:
-            return chunks[0]
-        return cls(*(np.hstack([getattr(chunk, field.name) for chunk in chunks]) for field in fields(cls)))
-
-    def take(self, rows: Array) -> "Suggestions":
-        return Suggestions(*(array.take(rows, axis=-1) for array in vars(self).values()))
-
-    @property
-    def ranked(self) -> Ranked:
-        return Ranked(self.classes, self.probabilities, self.unlisted)
-
-    def first(self, top: int) -> Self:
-        return replace(self, classes=self.classes[:top].copy(), probabilities=self.probabilities[:top].copy())
-
-
-@dataclass(frozen=True)
-class Record:
-    """How the model did on held-out rows, with each group of rows counted once. A fill takes its cut-off from this."""
-
-    classes: Array
-    """The suggestions, `[place, row]`."""
-    probabilities: Array
-    truth: Array
-    strength: Array
-    repeat: Array
-    share: float
-    """Of the labelled rows, the share that gets into the record."""
-    numbers: Array | None = None
-    """What the rows' classes were cut from."""
-
-    @classmethod
-    def of(cls, ranked: Ranked, truth: Array, strength: Array, repeat: Array, share: float) -> "Record":
-        return cls(
-            ranked.classes.astype(np.int32), ranked.probabilities, truth.astype(np.int32), strength, repeat, share
-        )
-
-    @property
-    def confidence(self) -> Array:
-        return np.asarray(self.probabilities[0])
-
-    @property
-    def right(self) -> Array:
-        return np.asarray(self.classes[0] == self.truth)
-
-    def ranked(self, classes: int) -> Ranked:
-        rest = np.maximum(1 - self.probabilities.sum(axis=0), 0) / max(classes - len(self.classes), 1)
-        return Ranked(self.classes, self.probabilities, rest)
-
-    def take(self, rows: Array) -> "Record":
-        return Record(*(each[..., rows] if isinstance(each, np.ndarray) else each for each in vars(self).values()))  # type: ignore[arg-type]
-
-    def of_class(self, label: int) -> tuple[Array, Array]:
-        """Where there are two classes: each row's probability of this one, and whether it is of it."""
-        return np.where(self.classes[0] == label, self.confidence, 1 - self.confidence), self.truth == label
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -245,7 +171,8 @@ class Model:
 
     def adjusted(self, options: ModelOptions) -> Self:
         """With its encoder in another place, or with another cut-off."""
-        model, settings = self, self.settings | {name: getattr(options, name) for name in options.given()}
+        model = self
+        settings = self.settings | {name: getattr(options, name) for name in options.given()}
         if options.embeddings and self.encoder:
             members = [
                 replace(each, view=replace(each.view, name=options.embeddings))

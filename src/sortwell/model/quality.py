@@ -64,7 +64,8 @@ class Quality:
     def of(cls, answers: Answers, sizes: Array) -> "Quality":
         """`sizes` are the counts of the model's classes in its training rows."""
         truth, count = answers.truth, len(answers.labels)
-        support, said = np.bincount(truth, minlength=count), np.bincount(answers.suggested[0], minlength=count)
+        support = np.bincount(truth, minlength=count)
+        said = np.bincount(answers.suggested[0], minlength=count)
         hits = np.bincount(truth[answers.right], minlength=count)
         present = np.flatnonzero(support + said)
         precision, recall = hits / np.maximum(said, 1), hits / np.maximum(support, 1)
@@ -110,6 +111,7 @@ def _confused(answers: Answers) -> list[dict[str, Any]]:
 
 
 def _auc(answers: Answers) -> float:
-    ranks, positives = pl.Series(answers.chance_of(1)).rank().to_numpy(), int(answers.truth.sum())
+    ranks = pl.Series(answers.chance_of(1)).rank().to_numpy()
+    positives = int(answers.truth.sum())
     pairs = positives * (len(ranks) - positives)
     return float((ranks[answers.truth == 1].sum() - positives * (positives + 1) / 2) / pairs)

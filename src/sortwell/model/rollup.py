@@ -10,8 +10,9 @@ from sortwell import storage
 from sortwell.features.part import Cells
 from sortwell.model.choice import Ranked
 from sortwell.model.labels import Classes
-from sortwell.model.model import Model, Record, Suggestions
+from sortwell.model.model import Model
 from sortwell.model.quality import Answers, Quality
+from sortwell.model.suggestions import Record, Suggestions
 from sortwell.native import Array, Matrix
 from sortwell.tables import Kind
 
@@ -33,7 +34,9 @@ class Grouping:
     """Of bands: the fine classes from the lowest up."""
 
     def added_up(self, ranked: Ranked, places: int) -> Ranked:
-        shares, chunks, step = self.shares.scipy(), [], _CELLS_AT_ONCE // self.shares.height + 1
+        shares = self.shares.scipy()
+        chunks = []
+        step = _CELLS_AT_ONCE // self.shares.height + 1
         for first in range(0, max(len(ranked.unlisted), 1), step):
             listed, chances, unlisted = (each[..., first : first + step] for each in ranked)
             fine = np.repeat(unlisted[None], self.shares.height, axis=0)
@@ -64,7 +67,8 @@ class Grouping:
 
     def groups(self, classes: Array) -> Array:
         """A group for rows of these fine classes. The rows of a class that is shared out are dealt by its shares."""
-        totals, turns = np.cumsum(self.shares.values, dtype=float), np.arange(len(classes)) * 0.6180339887 % 1
+        totals = np.cumsum(self.shares.values, dtype=float)
+        turns = np.arange(len(classes)) * 0.6180339887 % 1
         places = totals.searchsorted(classes + turns).clip(
             self.shares.starts[classes], self.shares.starts[classes + 1] - 1
         )
@@ -81,7 +85,8 @@ class Rolled(Model):
 
     @classmethod
     def of(cls, fine: Model, grouping: Grouping) -> "Rolled":
-        old, sizes = fine.record, (grouping.shares.scipy().T @ fine.sizes).round().astype(np.int64)
+        old = fine.record
+        sizes = (grouping.shares.scipy().T @ fine.sizes).round().astype(np.int64)
         ranked = grouping.added_up(old.ranked(fine.classes), 3)
         truth = grouping.groups(old.truth)
         if grouping.limits is not None and old.numbers is not None:

@@ -38,7 +38,8 @@ class Sampled:
 
     @classmethod
     def _first(cls, marked: pl.DataFrame) -> "Sampled":
-        most, order = min(_MOST_ROWS, _MOST_CELLS // marked.width), marked[_DIGEST].arg_sort()
+        most = min(_MOST_ROWS, _MOST_CELLS // marked.width)
+        order = marked[_DIGEST].arg_sort()
         labelled = marked[_LABELLED].gather(order)
         return cls(marked[pl.concat([order.filter(labelled).head(most), order.filter(~labelled).head(most // 10)])])
 

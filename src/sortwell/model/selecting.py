@@ -41,7 +41,8 @@ class Selector:
         """Of the labelled rows. The classes that the sample lacked count as one more."""
         found = Target.of(frame, self.target, self.settings)
         cells = {name: cells_of(column) for name, column in self.convert(frame.filter(found.labelled)).items()}
-        columns, labels = self.coder.columns, self.classes.number(found.cells.filter(found.labelled))
+        columns = self.coder.columns
+        labels = self.classes.number(found.cells.filter(found.labelled))
         parts = {
             at: columns[at].encoder.encode(cells[columns[at].name])
             for at in (*self.coder.categories, *self.coder.terms)
@@ -52,7 +53,8 @@ class Selector:
 
 
 def named_picks(coder: Coder, picks: list[Pick]) -> list[dict[str, Any]]:
-    legend, origins = Legend(coder.columns), coder.origins([pick.feature for pick in picks])
+    legend = Legend(coder.columns)
+    origins = coder.origins([pick.feature for pick in picks])
     return [
         {
             "name": legend.name(origin),

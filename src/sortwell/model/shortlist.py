@@ -102,7 +102,8 @@ def shortlist(
     bias = np.full(padded(classes), -np.inf, np.float32)
     bias[:classes] = tilt * sizes
     found = np.empty((places, len(rows)), np.int64), np.empty((places, len(rows))), np.empty(len(rows))
-    ranked, tops = np.empty_like(bias), np.full(padded(len(bias) // LANES), -np.inf, np.float32)
+    ranked = np.empty_like(bias)
+    tops = np.full(padded(len(bias) // LANES), -np.inf, np.float32)
     step = max(_SCORES_AT_ONCE // len(bias), 64)
     for first in range(0, len(rows), step):
         _best(scores(rows[first : first + step]), bias, first, ranked, tops, found)

@@ -22,9 +22,10 @@ from sortwell.model.blend import Blend, Member
 from sortwell.model.calibration import Calibration
 from sortwell.model.choice import Choice
 from sortwell.model.labels import Classes
-from sortwell.model.model import Model, Record
+from sortwell.model.model import Model
 from sortwell.model.quality import Quality
 from sortwell.model.ranges import Quantity
+from sortwell.model.suggestions import Record
 from sortwell.native import Array, Matrix
 
 _STORED = (

@@ -32,7 +32,9 @@ def undersampled(labels: Array, ratio: float, seed: int) -> Array:
 
 def row_weights(examples: Examples) -> Array | None:
     """Those above 0 have a mean of 1. None if all are 1."""
-    settings, labels, by_class = examples.settings, examples.labels, class_weights(examples)
+    settings = examples.settings
+    labels = examples.labels
+    by_class = class_weights(examples)
     if examples.weights is None and by_class is None and not settings.undersample:
         return None
     weights = np.ones(len(labels)) if examples.weights is None else examples.weights / examples.weights.max()

@@ -106,7 +106,9 @@ class KeyTable:
         """Make room for this many new keys."""
         if self.count + more > len(self.store):
             known, capacity = self.keys, 2 * self.count + more
-            self.count, self.slots, self.store = 0, free_slots(capacity), np.empty(capacity, np.uint64)
+            self.count = 0
+            self.slots = free_slots(capacity)
+            self.store = np.empty(capacity, np.uint64)
             self.number(known, grow=True)
 
     def number(self, wanted: Array, grow: bool = False) -> Array:

@@ -30,15 +30,14 @@ class Catalogue:
     def of(cls, rows: Rows, key: str) -> "Catalogue":
         keys = rows.keys(key)
         frame, settings = rows.frame.drop(keys.name)[keys.arg_sort()], Settings(features="words", stop_words=True)  # type: ignore[arg-type]
-        kinds, keys = choose_columns(kinds_of(rows.table, frame, settings), settings)[0], keys.sort()
+        kinds = choose_columns(kinds_of(rows.table, frame, settings), settings)[0]
+        keys = keys.sort()
         if not kinds:
             return cls(keys, keys.to_list(), Matrix.of_dense(np.empty((len(keys), 0))), [])
         cells = {name: cells_of(each) for name, each in Converter(kinds, rows.table.options)(frame).items()}
         columns, parts, _ = fit_columns(cells, kinds, settings)
-        legend, every = (
-            Legend(columns),
-            side_by_side([part.matrix.where(part.evidence[part.matrix.owners()]) for part in parts]),
-        )
+        legend = Legend(columns)
+        every = side_by_side([part.matrix.where(part.evidence[part.matrix.owners()]) for part in parts])
         names = [
             f"“{name}”" if column.kind == "text" else legend.titled(at, name)
             for at, column in enumerate(columns)

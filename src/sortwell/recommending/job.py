@@ -156,12 +156,17 @@ class Recommender:
         """Every customer's picks, and how they fare on the events from the cut on."""
         options, catalogue, cut = self.options, self.catalogue, self.known.moment.cut
         history, later = History.of(events, cut), History.of(events, np.inf, cut)
-        signals, seeds = Signals(self.known, catalogue, history), _seeds(history.customers, options.seed)
-        summary, picks, weights = Summary(Counter(), np.zeros((2, 3)), Counter(), {}, []), [], []
+        signals = Signals(self.known, catalogue, history)
+        seeds = _seeds(history.customers, options.seed)
+        summary = Summary(Counter(), np.zeros((2, 3)), Counter(), {}, [])
+        picks = []
+        weights = []
         names, keys = history.customers.to_list(), catalogue.keys.to_list()
         with progress.step("Learning each customer", len(names)) as advance:
             for customer, values in in_batches(signals, np.arange(len(names))):
-                name, had, liked = names[customer], history.items[history.span(customer)], history.liked(customer)
+                name = names[customer]
+                had = history.items[history.span(customer)]
+                liked = history.liked(customer)
                 taste = plain = Taste.pooled(values, self.pooled if len(liked) else self._for_newcomers)
                 try:
                     if len(liked) >= _LEAST_ITEMS:
@@ -171,7 +176,8 @@ class Recommender:
                     summary.counts["failed"] += 1
                 summary.counts.update(["customers", "pooled" if taste is plain else "own"])
                 scores = np.einsum("f,fi->i", taste.weights.astype(np.float32), taste.values)
-                best = _best(scores, had[:0] if options.include_owned else had, options.top)
+                barred = had[:0] if options.include_owned else had
+                best = _best(scores, barred, options.top)
                 because = _reasons(taste, best, signals.closest(customer, best), catalogue)
                 picks += [
                     (name, rank + 1, keys[best[rank]], float(scores[best[rank]]), why)
@@ -183,12 +189,8 @@ class Recommender:
                     for each, weight in zip(taste.names[len(NAMES) :], taste.weights[len(NAMES) :], strict=True)
                     if weight > 0
                 )
-                if len(had) and len(
-                    wanted := np.setdiff1d(later.liked(customer), had[:0] if options.include_owned else had)
-                ):
-                    popular = _best(
-                        self.known.popularity[-1].copy(), had[:0] if options.include_owned else had, options.top
-                    )
+                if len(had) and len(wanted := np.setdiff1d(later.liked(customer), barred)):
+                    popular = _best(self.known.popularity[-1].copy(), barred, options.top)
                     summary.sums[:] += [_quality(each, wanted, options.top) for each in (best, popular)]
                     summary.counts["judged"] += 1
                 advance(1)

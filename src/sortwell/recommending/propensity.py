@@ -96,9 +96,11 @@ class Lessons:
         """`taken` holds, for some customers, items and their weights."""
         history, found = signals.history, {}
         for customer, values in in_batches(signals, np.array(list(taken), int)):
-            (items, weights), random = taken[customer], np.random.default_rng(seeds[customer])
+            (items, weights) = taken[customer]
+            random = np.random.default_rng(seeds[customer])
             # Only the order at the head of a customer's list matters, and other things decide it than further down.
-            had, rough = history.items[history.span(customer)], np.einsum("f,fi->i", _ROUGH, values)
+            had = history.items[history.span(customer)]
+            rough = np.einsum("f,fi->i", _ROUGH, values)
             rough[np.setdiff1d(had, items)] = -np.inf
             tail = np.argsort(-rough, kind="stable")[_HEAD:]
             items, weights = items[head := ~np.isin(items, tail)], weights[head]
@@ -155,16 +157,15 @@ class Taste:
         scales = np.append(np.full(len(NAMES), _SIGNAL_SCALE), np.ones(len(picked))).astype(np.float32)
         if options.quadratic:
             seconds, firsts = np.tril_indices(len(picked))
-            apart, pairs = firsts < seconds, products(values[len(NAMES) :].T, 1.0).dense().T
+            apart = firsts < seconds
+            pairs = products(values[len(NAMES) :].T, 1.0).dense().T
             apart &= pairs[:, rows].any(axis=1)
             names += [
                 f"{names[len(NAMES) + a]} × {names[len(NAMES) + b]}"
                 for a, b in zip(firsts[apart], seconds[apart], strict=True)
             ]
-            values, scales = (
-                np.vstack([values, pairs[apart]]),
-                np.append(scales, np.full(apart.sum(), _PRODUCT_SCALE, np.float32)),
-            )
+            values = np.vstack([values, pairs[apart]])
+            scales = np.append(scales, np.full(apart.sum(), _PRODUCT_SCALE, np.float32))
         prior = np.zeros(1 + len(names))
         prior[1 : 1 + len(NAMES)] = self.weights / _SIGNAL_SCALE
         if len(picked):  # They say what the customer likes in words, so they take over part of the signal that cannot.
@@ -182,7 +183,8 @@ def _select(features: Matrix, positive: Array, k: int) -> Array:
     shared = np.flatnonzero(np.bincount(features.columns[: features.starts[positive.sum()]]) > 1)
     if not len(shared):
         return shared
-    some, codes = features.select(shared), np.zeros((len(shared), features.height), np.uint8)
+    some = features.select(shared)
+    codes = np.zeros((len(shared), features.height), np.uint8)
     codes[some.columns, some.owners()] = 1
     return shared[[pick.feature for pick in mrmr([Block(codes, 2)], positive, k)]]
 

@@ -129,7 +129,8 @@ class Signals:
         from scipy.sparse import vstack
 
         self.knowledge, self.catalogue, self.history = knowledge, catalogue, history
-        self._interest, self._votes = knowledge.moment.interest(history), knowledge.moment.votes(history)
+        self._interest = knowledge.moment.interest(history)
+        self._votes = knowledge.moment.votes(history)
         local = sorted(set(history.organisations.drop_nulls()) - set(knowledge.spread_names))
         names = [*knowledge.spread_names, *local]
         sums = knowledge.spread, _of_members(self._interest, history.organisations, local), 0 * self._interest[:1]
@@ -143,7 +144,8 @@ class Signals:
     def __call__(self, customers: Array) -> Array:
         """`[customer, signal, item]`, each about as large as a log of odds."""
         known, interest = self.knowledge, self._interest[customers].astype(np.float32)
-        own, found = interest.toarray(), np.zeros((len(customers), len(NAMES), known.moment.items), np.float32)
+        own = interest.toarray()
+        found = np.zeros((len(customers), len(NAMES), known.moment.items), np.float32)
         mass = own.sum(axis=1, keepdims=True)
 
         # The regression's answer as if this customer had not been in it.
@@ -157,7 +159,8 @@ class Signals:
         means = known.popularity.mean(axis=1, keepdims=True) + 1e-9
         found[:, LATELY : POPULAR + 1] = np.log(known.popularity / means + _FLOOR)
         for at, customer in enumerate(customers):
-            items, votes = self.history.items[span := self.history.span(customer)], self._votes[:, span]
+            items = self.history.items[span := self.history.span(customer)]
+            votes = self._votes[:, span]
             found[at][LATELY : POPULAR + 1, items] = np.log((known.popularity[:, items] - votes) / means + _FLOOR)
 
         # Beyond what the same count of events would show among all customers.
@@ -179,7 +182,8 @@ class Signals:
 
     def closest(self, customer: int, items: Array) -> Array:
         """For each of these items, the customer's own that does most to link it, or -1."""
-        own, weights = self.history.items[span := self.history.span(customer)], self._interest.data[span]
+        own = self.history.items[span := self.history.span(customer)]
+        weights = self._interest.data[span]
         own, weights = own[self._place[own] >= 0], weights[self._place[own] >= 0]
         if not len(own):
             return np.full(len(items), -1)

@@ -96,7 +96,8 @@ class Index:
             encoder, part = TextEncoder.fit(texts, language, settings.stop_words, 2, "phrases")
             words = encoder.stem_names()
             weights = _term_weights(encoder, part.matrix, words)
-            matrix, names = _weighted(part.matrix, weights), words + [""] * (encoder.width - len(words))
+            matrix = _weighted(part.matrix, weights)
+            names = words + [""] * (encoder.width - len(words))
             if numbers:
                 columns, parts, _ = fit_columns(numbers, kinds, settings)
                 known = [each.matrix.where(each.evidence[each.matrix.owners()]) for each in parts]

@@ -8,8 +8,8 @@ import numpy as np
 from markupsafe import Markup
 
 from sortwell.filling.cutoff import Threshold, rows_needed
-from sortwell.model.model import Record
 from sortwell.model.quality import Answers, calibration_bins
+from sortwell.model.suggestions import Record
 from sortwell.report.plotting import ACCENT, MAIN, QUIET, plot, share_axes
 from sortwell.report.wording import as_asked
 

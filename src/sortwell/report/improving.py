@@ -7,7 +7,7 @@ import numpy as np
 from markupsafe import Markup
 
 from sortwell.model.choice import Curve
-from sortwell.model.model import Record
+from sortwell.model.suggestions import Record
 from sortwell.report.plotting import ACCENT, MAIN, QUIET, plot, share_axes
 
 if TYPE_CHECKING:

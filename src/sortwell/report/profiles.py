@@ -112,7 +112,8 @@ def _spread(cells: Array, groups: Groups) -> Spread | None:
             quantiles[label] = np.quantile(values, _QUANTILES)
     if not quantiles:
         return None
-    low, high = min(each[0] for each in quantiles.values()), max(each[-1] for each in quantiles.values())
+    low = min(each[0] for each in quantiles.values())
+    high = max(each[-1] for each in quantiles.values())
     classes = [
         (label, float(each[2]), ((each - low) / (high - low or 1)).tolist()) for label, each in quantiles.items()
     ]

@@ -23,10 +23,8 @@ class SqlStore(Store):
     def __init__(self, table: SqlTable, target: str, options: LabelOptions) -> None:
         with table.database.reading() as session:
             self._cells = target_cells(session, table, target)
-        self._table, target = (
-            table,
-            next((name for name in table.columns if name.casefold() == target.casefold()), target),
-        )
+        self._table = table
+        target = next((name for name in table.columns if name.casefold() == target.casefold()), target)
         super().__init__(Marked(table, target) if target in table.columns else table, target, options)
         self._keys = row_keys(self.frame, table.keys)
         self.states[(self._keys.is_null() | self._keys.is_duplicated()).to_numpy()] = LOCKED

@@ -11,7 +11,7 @@ import numpy as np
 
 from sortwell.errors import SortwellError
 from sortwell.model import explaining, training
-from sortwell.model.labels import fold
+from sortwell.model.labels import fold, with_name
 from sortwell.model.model import Model
 from sortwell.options import Settings
 from sortwell.reviewing.audit import Audit
@@ -53,7 +53,10 @@ class Desk:
         self._skipped: dict[str, set[int]] = defaultdict(set)
         self._leases: dict[str, tuple[int, float]] = {}
         self._suspects: dict[int, str] | None = None
-        self._fills, self._again, self._unlearnt, self._wants_check = store.fills(), list[int](), 10**9, False
+        self._fills = store.fills()
+        self._again = list[int]()
+        self._unlearnt = 10**9
+        self._wants_check = False
 
     def close(self) -> None:
         self._closing.set()
@@ -113,7 +116,8 @@ class Desk:
             self.lesson, self.training = lesson if store is self.store else self.lesson, False
 
     def progress(self) -> dict[str, Any]:
-        counts, model = np.bincount(self.store.states, minlength=4).tolist(), self.lesson.model
+        counts = np.bincount(self.store.states, minlength=4).tolist()
+        model = self.lesson.model
         return {
             "source": self.store.table.name,
             "target": self.store.target,
@@ -130,7 +134,7 @@ class Desk:
         }
 
     def _shown(self, label: str) -> dict[str, Any]:
-        return {"label": label, "shown": f"{self._names[label]} ({label})" if label in self._names else label}
+        return {"label": label, "shown": with_name(label, self._names)}
 
     def classes(self) -> list[dict[str, Any]]:
         return [self._shown(label) for label in list(self._labels)]
@@ -270,5 +274,6 @@ class Desk:
             if (fills := self._run(run)) is None:
                 raise SortwellError(f"There is no run {run!r} to undo.")
             restored = store.undo(fills, reviewer)
-            self._fills, self._unlearnt = [each for each in self._fills if each is not fills], 10**9
+            self._fills = [each for each in self._fills if each is not fills]
+            self._unlearnt = 10**9
             return restored

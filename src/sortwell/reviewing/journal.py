@@ -15,6 +15,7 @@ from sortwell.errors import SortwellError
 from sortwell.model import marks
 from sortwell.options import LabelOptions
 from sortwell.reviewing.store import EMPTY, GIVEN, OWN, Fills, Store
+from sortwell.storage.disk import stamp
 from sortwell.tables import Edit, Table, save
 
 _FORMAT, _VERSION = "sortwell journal", 1
@@ -22,10 +23,6 @@ _FORMAT, _VERSION = "sortwell journal", 1
 
 def journal_of(out: str) -> Path:
     return Path(f"{out}.journal")
-
-
-def _stamp(path: str) -> tuple[int, int] | None:
-    return (found.st_mtime_ns, found.st_size) if Path(path).is_file() and (found := Path(path).stat()) else None
 
 
 def _digest(path: str) -> str | None:
@@ -39,7 +36,7 @@ class FileStore(Store):
     """The journal is JSON Lines: a head, then decisions, and a note before and after each writing of the file."""
 
     def __init__(self, table: Table, target: str, options: LabelOptions, out: str, overwrite: bool) -> None:
-        self._stamp, self.out = _stamp(table.name), out
+        self._stamp, self.out = stamp(table.name), out
         super().__init__(table, target, options)
         self._given = self.cells.copy(), self.states.copy()
         self._decided: dict[int, str | None] = {}
@@ -52,7 +49,8 @@ class FileStore(Store):
 
     def _replay(self) -> bool:
         """False if the process died while it wrote the file, which may then be the old one or the new."""
-        path, head = journal_of(self.out), {"format": _FORMAT, "version": _VERSION, "target": self.target}
+        path = journal_of(self.out)
+        head = {"format": _FORMAT, "version": _VERSION, "target": self.target}
         text = path.read_bytes() if path.exists() else b""
         whole, finished = text[: text.rfind(b"\n") + 1], True
         try:
@@ -60,7 +58,8 @@ class FileStore(Store):
             if (entries or text) and entries[:1] != [head]:
                 raise ValueError
             for entry in entries[1:]:
-                finished, self._written = entry.get("finished", finished), entry.get("digest", self._written)
+                finished = entry.get("finished", finished)
+                self._written = entry.get("digest", self._written)
                 for change in entry.get("changes", ()):
                     if (row := self._find(change)) is not None:
                         self._set(row, change)
@@ -140,7 +139,7 @@ class FileStore(Store):
         return len(rows)
 
     def is_stale(self) -> bool:
-        return _stamp(self.table.name) != self._stamp
+        return stamp(self.table.name) != self._stamp
 
     def _refuse_edited(self) -> None:
         if _digest(self.out) not in (None, self._written):

@@ -11,7 +11,8 @@ from sortwell.model import checking, training
 from sortwell.model.clock import Clock
 from sortwell.model.examples import Examples, gather
 from sortwell.model.explaining import Likeness
-from sortwell.model.model import Inputs, Model, Suggestions
+from sortwell.model.model import Inputs, Model
+from sortwell.model.suggestions import Suggestions
 from sortwell.native import Array
 from sortwell.options import Settings
 from sortwell.reviewing.order import most_settling
@@ -47,7 +48,8 @@ class Lesson:
 
     @classmethod
     def of(cls, store: Store, groups: Array, model: Model | None, precision: float) -> "Lesson":
-        empty, given = np.flatnonzero(store.states == EMPTY), np.flatnonzero(store.states == GIVEN)
+        empty = np.flatnonzero(store.states == EMPTY)
+        given = np.flatnonzero(store.states == GIVEN)
         if model is None:
             return cls(empty[most_settling(groups[empty], None)])
         inputs = Inputs(model, store.table)

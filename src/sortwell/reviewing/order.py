@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from sortwell.model.model import Suggestions
+from sortwell.model.suggestions import Suggestions
 from sortwell.native import Array
 from sortwell.tables import ReadOptions, as_text, infer_kinds
 

@@ -34,7 +34,10 @@ class Fills:
 
 class Store(ABC):
     def __init__(self, table: Table, target: str, options: LabelOptions) -> None:
-        self.table, self.target, self.options, self.frame = table, target, options, table.read()
+        self.table = table
+        self.target = target
+        self.options = options
+        self.frame = table.read()
         self.inputs = [name for name in table.columns if name != target and not marks.is_mark(name)]
         if not self.inputs:
             raise SortwellError(f"{table.name} has no column but {target!r} to judge a row by.")

@@ -56,7 +56,8 @@ def remote(spread: Spread, editor: Editor) -> Editor:
             return editor(batch)
         while sum(map(len, held)) < batch.height:
             held.append(next(waiting))
-        own, held[:] = (whole := pl.concat(held)).head(batch.height), [whole[batch.height :]]
+        own = (whole := pl.concat(held)).head(batch.height)
+        held[:] = [whole[batch.height :]]
         return Edit(own[like.added.columns], like.target, own[_CHANGE], own[_VALUES]) if like.target else Edit(own)
 
     return edit
@@ -81,7 +82,8 @@ class _Counts:
 
 def picks(spread: Spread, selector: Selector, k: int, method: str) -> list[Pick]:
     """Rows are coded once. Each pick then takes one pass that adds up tables of counts."""
-    coded, classes = spread.each(selector.coded).kept(), len(selector.classes.labels) + 1
+    coded = spread.each(selector.coded).kept()
+    classes = len(selector.classes.labels) + 1
 
     def measure(feature: int | None) -> Array:
         def count(batch: tuple[list[Block], Array]) -> _Counts:

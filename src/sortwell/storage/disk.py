@@ -11,6 +11,15 @@ from typing import BinaryIO
 from sortwell.errors import SortwellError
 
 
+def stamp(path: str) -> tuple[int, int, int] | None:
+    """What changes when a file is written or replaced. None if there is no such file on this machine."""
+    try:
+        found = Path(path).stat()
+    except OSError:
+        return None
+    return found.st_ino, found.st_mtime_ns, found.st_size
+
+
 class OnDisk:
     def __init__(self, address: str | os.PathLike[str]) -> None:
         self._path = Path(address)

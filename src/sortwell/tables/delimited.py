@@ -117,7 +117,8 @@ class Delimited(TextFile):
         """Without a row of totals."""
         for index, (records, filled, rows) in enumerate(self._every_row()):
             if is_called_total(rows.tail(1)) and index == self._block_with_totals:
-                filled, rows = filled.clone().scatter(filled.arg_true()[-1], False), rows.head(-1)
+                filled = filled.clone().scatter(filled.arg_true()[-1], False)
+                rows = rows.head(-1)
                 self.facts["left out"] = "the last row (totals)"
             yield _Parsed(records, filled, rows)
 
@@ -139,10 +140,14 @@ class Delimited(TextFile):
         """The records below the header, in at least one block."""
         with self._text() as file:
             line = 1 + len(re.findall(_LINE_END, file.read(len(self._titles) + len(self._header))))
-            carried, ended, size = "", False, BLOCK * min(1 + self._width // _COLUMNS_A_BLOCK, 16)
+            carried = ""
+            ended = False
+            size = BLOCK * min(1 + self._width // _COLUMNS_A_BLOCK, 16)
             while not ended:
                 fresh = file.read(size)
-                text, carried, ended = carried + fresh + file.readline(), "", len(fresh) < size
+                text = carried + fresh + file.readline()
+                carried = ""
+                ended = len(fresh) < size
                 lines = self._dialect.standard_records(text)
                 block = _Block(self._dialect.records(text) if lines is None else lines, line, lines is not None)
                 if lines is None and len(unclosed := (~block.records.str.contains(self._dialect.closed)).arg_true()):

@@ -35,7 +35,9 @@ def edit_records(records: pl.Series, layout: Layout, edit: Edit, drop: Sequence[
         values = pl.select(pl.when(edit.change).then(edit.values).alias(edit.target))
         return edit_records(records, layout, replace(edit, target=None, added=values.hstack(edit.added)), drop)
 
-    record, parts, end = pl.col("record"), pl.col("parts"), max(layout.positions.values()) + 1
+    record = pl.col("record")
+    parts = pl.col("parts")
+    end = max(layout.positions.values()) + 1
     touched = pl.lit(bool(edit.added.width or set(drop) & layout.positions.keys()))
     # Here every cell has its separator after it.
     replaced, appended = {}, []

@@ -59,7 +59,8 @@ class Dialect:
 
     def split_all(self, records: pl.Expr) -> pl.Expr:
         """As `split`, but with a separator after each cell."""
-        ended, quotes = records.str.strip_chars_end("\r\n") + self.separator, records.str.contains('"', literal=True)
+        ended = records.str.strip_chars_end("\r\n") + self.separator
+        quotes = records.str.contains('"', literal=True)
         # The pattern costs several times as much as a plain split, so it sees only the records that need it.
         return pl.coalesce(
             pl.when(quotes).then(ended).str.extract_all(self._cell.pattern),

@@ -77,7 +77,8 @@ class JsonLines(TextFile):
     def _frame(self, objects: list[_Object]) -> pl.DataFrame:
         columns = []
         for name, key in self._keys.items():
-            dtype, values = _dtype(self._sorts[key]), [each.get(key) for each in objects]
+            dtype = _dtype(self._sorts[key])
+            values = [each.get(key) for each in objects]
             try:
                 columns.append(pl.Series(name, list(map(cell_text, values)) if dtype == pl.String else values, dtype))
             except UnicodeEncodeError as error:

@@ -12,7 +12,9 @@ from sortwell.tables.values import Converter, Kind, as_text
 class Rows:
     def __init__(self, table: Table, batch: pl.DataFrame | None = None) -> None:
         """All of the table, or one batch of it, whose lines are not known."""
-        self.table, self.frame, self._whole = table, table.read() if batch is None else batch, batch is None
+        self.table = table
+        self.frame = table.read() if batch is None else batch
+        self._whole = batch is None
 
     def named(self, *names: str) -> str | None:
         """The first of these columns that the table has, in any letter case."""

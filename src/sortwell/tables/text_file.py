@@ -43,7 +43,8 @@ class _Bounded(io.RawIOBase):
         data = self._file.read(min(len(buffer), 2**20))
         buffer[: len(data)] = data
         ended = b"\n" in data or b"\r" in data
-        self._done, self._line = self._done + len(data), 0 if ended else self._line + len(data)
+        self._done = self._done + len(data)
+        self._line = 0 if ended else self._line + len(data)
         if self._line > limits.LONGEST_LINE:
             raise TableError(f"{self._name} has a line of over {limits.LONGEST_LINE >> 20} MiB. Is it a table?")
         if self.packed is not None:

@@ -31,15 +31,15 @@ class Guard:
     """Without a token, only this machine's own names are served, which a page on another site cannot borrow."""
 
     def __init__(self, app: ASGIApp, token: str | None, trusting: bool = False) -> None:
-        self._app, self._expected, self._trusting = app, token and f"Bearer {token}".encode(), trusting
+        self._app = app
+        self._expected = token and f"Bearer {token}".encode()
+        self._trusting = trusting
 
     def _refusal(self, path: str, headers: dict[bytes, bytes]) -> tuple[int, str] | None:
         host, origin = (headers.get(name, b"").decode("latin-1") for name in (b"host", b"origin"))
         try:
-            is_local, is_own = (
-                is_loopback(urlsplit(f"//{host}").hostname),
-                not origin or urlsplit(origin).netloc == host,
-            )
+            is_local = is_loopback(urlsplit(f"//{host}").hostname)
+            is_own = not origin or urlsplit(origin).netloc == host
         except ValueError:
             return 400, "The Host or Origin header is malformed."
         if not (self._expected or is_local):

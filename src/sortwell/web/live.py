@@ -2,11 +2,11 @@
 
 import sys
 import threading
-from pathlib import Path
 from typing import Any
 
 import sortwell
 from sortwell.model.model import Model
+from sortwell.storage.disk import stamp
 
 _LOOK_SECONDS = 0.5
 
@@ -16,16 +16,9 @@ class LiveModel:
 
     def __init__(self, address: str, options: dict[str, Any]) -> None:
         self._address, self._options, self.stopped = address, options, threading.Event()
-        self._seen = self._stamp()
+        self._seen = stamp(self._address)
         self.model = self._load()
         threading.Thread(target=self._follow, daemon=True).start()
-
-    def _stamp(self) -> tuple[int, int, int] | None:
-        try:
-            found = Path(self._address).stat()
-        except OSError:
-            return None
-        return found.st_ino, found.st_mtime_ns, found.st_size
 
     def _load(self) -> Model:
         model = sortwell.load(self._address, **self._options)
@@ -34,8 +27,8 @@ class LiveModel:
 
     def _follow(self) -> None:
         while not self.stopped.wait(_LOOK_SECONDS):
-            if (stamp := self._stamp()) not in (None, self._seen):
-                self._seen = stamp
+            if (now := stamp(self._address)) not in (None, self._seen):
+                self._seen = now
                 try:
                     self.model = self._load()
                 except (sortwell.SortwellError, OSError) as error:

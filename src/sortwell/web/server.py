@@ -74,7 +74,8 @@ def serve(
     if source is not None and RollOptions.pick(using).given():
         raise SortwellError("--bands and --level go with the API alone. A review is of the table's own classes.")
     with ExitStack() as stack:
-        listening, live = stack.enter_context(listen(host, port)), LiveModel(model, using) if model else None
+        listening = stack.enter_context(listen(host, port))
+        live = LiveModel(model, using) if model else None
         desk = (
             None
             if source is None

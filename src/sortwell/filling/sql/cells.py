@@ -89,7 +89,8 @@ class Cells:
 
     def write(self, session: Session, row_key: pl.Series, values: pl.Series) -> None:
         """The rows must be locked. Raises unless exactly these values were stored."""
-        name, wanted = self.table.name, pl.DataFrame({"row_key": row_key, "now": values})
+        name = self.table.name
+        wanted = pl.DataFrame({"row_key": row_key, "now": values})
         rows = key_columns(row_key, self.keys).with_columns(values.rename(self.column))
         stamped = catalog.self_stamping_columns(session, name)
         reached = session.dialect.update(session.driver, name, rows, self.table.types, stamped)

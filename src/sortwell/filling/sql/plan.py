@@ -59,7 +59,8 @@ class Plan:
             raise SortwellError(f"{address} is not a plan of this sortwell. Make one with --plan, without --apply.")
         with storage.reading(address) as file:
             try:
-                facts, batches = json.loads(file.readline()), [pl.DataFrame(schema=_CHANGES)]
+                facts = json.loads(file.readline())
+                batches = [pl.DataFrame(schema=_CHANGES)]
                 while text := b"".join(islice(file, BATCH_ROWS)):
                     batches.append(pl.read_ndjson(io.BytesIO(text), schema=_CHANGES))
                 changes = pl.concat(batches)

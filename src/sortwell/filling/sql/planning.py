@@ -14,7 +14,8 @@ from sortwell.filling.sql.ledger import Ledgers
 from sortwell.filling.sql.plan import Plan, fingerprints
 from sortwell.model import marks
 from sortwell.model.labels import empty_cells
-from sortwell.model.model import Inputs, Model, Suggestions
+from sortwell.model.model import Inputs, Model
+from sortwell.model.suggestions import Suggestions
 from sortwell.options import FillOptions, LabelOptions
 from sortwell.tables.sql.database import Session
 from sortwell.tables.sql.table import SqlTable

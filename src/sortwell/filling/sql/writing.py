@@ -83,10 +83,8 @@ def decide(
         )
         if not unchanged[0]:
             return None, unchanged & False
-        changes, run = (
-            changes.filter(unchanged).with_columns(confidence=pl.lit(None, pl.Float64)),
-            by and ledger.new_run(),
-        )
+        changes = changes.filter(unchanged).with_columns(confidence=pl.lit(None, pl.Float64))
+        run = by and ledger.new_run()
         cells.write(session, changes["row_key"], changes["new_value"])
         if run:
             Ledgers(session, table.options.ledger).record(run, cells, BY_A_PERSON, changes, 0, by)

@@ -136,7 +136,8 @@ class Dialect:
 
     def insert(self, connection: Any, table: Name, rows: pl.DataFrame, types: dict[str, Any]) -> None:
         columns = [self.native(each, types[each.name]) if each.name in types else each.to_list() for each in rows]
-        names, marks = ", ".join(map(self.quote, rows.columns)), ", ".join([self.mark] * rows.width)
+        names = ", ".join(map(self.quote, rows.columns))
+        marks = ", ".join([self.mark] * rows.width)
         sql = f"INSERT INTO {self.quote(table)} ({names}) VALUES ({marks})"
         connection.cursor().executemany(sql, list(zip(*columns, strict=True)))
 

@@ -48,13 +48,9 @@ class PostgreSQL(Dialect):
         return [(column.name, self._dtype(column)) for column in cursor.description]
 
     def _dtype(self, column: Any) -> pl.DataType:
-        return (
-            pl.Int64()
-            if column.type_code in _INTEGERS
-            else pl.Float64()
-            if column.type_code in _FLOATS
-            else pl.String()
-        )
+        if column.type_code in _INTEGERS:
+            return pl.Int64()
+        return pl.Float64() if column.type_code in _FLOATS else pl.String()
 
     def select(self, schema: Schema) -> str:
         return ", ".join(self.quote(name) + ("::text" if dtype == pl.String else "") for name, dtype in schema.items())

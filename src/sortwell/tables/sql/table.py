@@ -24,7 +24,8 @@ class SqlTable(Table):
         with self.database.reading() as session:
             self.relation = None if options.query else Relation.of(session, catalog.find(session, options.table))
             if self.relation:
-                self.source, self.schema = session.source_of(self.relation.name), self.relation.schema
+                self.source = session.source_of(self.relation.name)
+                self.schema = self.relation.schema
             else:
                 query = session.dialect.verbatim((options.query or "").strip().rstrip(";"))
                 self.source = f"(\n{query}\n) AS source"
