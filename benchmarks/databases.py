@@ -44,7 +44,7 @@ def _speed(link, url, folder):
 
     model, plan, types = folder / "model", folder / "plan", {"price": "numeric(12, 2)"}
     sortwell.train(made_up.texts(200_000, 1), "kind", effort="fast", out=model)
-    frame = made_up.texts(1_000_000, 2).with_columns(pl.when(pl.int_range(pl.len()) % 5 > 0).then("kind"))
+    frame = made_up.blanked(made_up.texts(1_000_000, 2))
     _load(link, frame, types)
     engine = sa.create_engine(sa.make_url(url).set(drivername="postgresql+psycopg"), poolclass=sa.NullPool)
     (ours,) = medians(lambda: timed(lambda: sortwell.read(url, table=_TABLE))[:1])

@@ -24,6 +24,10 @@ def texts(rows, seed, classes=1000, common=6, letters=LATIN, sizes=(3, 10), spac
     )
 
 
+def blanked(frame):
+    return frame.with_columns(pl.when(pl.int_range(pl.len()) % 5 > 0).then("kind"))
+
+
 def wide(rows, seed, numbers=450, categories=50):
     """Ten classes, of which each tenth column tells a little."""
     fixed, random = np.random.default_rng(0), np.random.default_rng(seed)

@@ -9,6 +9,7 @@ import databases
 import designing
 import filling
 import improving
+import interfaces
 import processes
 import recommending
 import serving
@@ -29,6 +30,7 @@ SUITES = {
     "process": processes.run,
     "sizes": sweep.run,
     "shapes": sweep.run_on_shapes,
+    "interfaces": interfaces.run,
     "scale": processes.run_at_scale,
 }
 
@@ -38,7 +40,7 @@ if __name__ == "__main__":
     parser.add_argument("--suites", nargs="+", choices=[*SUITES, "sql"], default=list(SUITES))
     parser.add_argument("--sets", nargs="+", help="unless given, the nine text sets, or else all that the folder has")
     parser.add_argument("--peers", nargs="+", choices=PEERS, default=list(PEERS))
-    parser.add_argument("--postgres", metavar="URL", help="a scratch database, for the sql suite")
+    parser.add_argument("--postgres", metavar="URL", help="a scratch database, for the sql and interfaces suites")
     asked = parser.parse_args()
     present = sorted(path.parent.name for path in asked.data.glob("*/test.csv.gz"))
     sets = asked.sets or [name for name in TEXT_SETS if name in present] or present
@@ -46,6 +48,8 @@ if __name__ == "__main__":
         parser.error(f"{asked.data} has these sets: {', '.join(present) or 'none'}")
     if "sql" in asked.suites and not asked.postgres:
         parser.error("the sql suite needs --postgres")
-    suites = SUITES | {"sql": partial(databases.run, url=asked.postgres)}
+    suites = SUITES | {
+        name: partial(run, url=asked.postgres) for name, run in (("sql", databases.run), ("interfaces", interfaces.run))
+    }
     for suite in asked.suites:
         suites[suite](asked.data, sets, asked.peers)

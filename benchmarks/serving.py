@@ -38,7 +38,7 @@ server.run(guard.Guard(app, None), listening)
 
 
 @contextmanager
-def _running(*command):
+def running(*command):
     with subprocess.Popen(
         list(map(str, command)), stderr=subprocess.PIPE, stdout=subprocess.DEVNULL, text=True, cwd=Path(__file__).parent
     ) as process:
@@ -48,7 +48,7 @@ def _running(*command):
             process.terminate()
 
 
-def _post(url, body):
+def post(url, body):
     address = urlsplit(url)
     with closing(HTTPConnection(address.netloc)) as link:
         link.request(
@@ -83,9 +83,9 @@ def _api(data, folder):
     model = sortwell.train(read(data, "banking77", "train"), "category", out=folder / "model")
     test = read(data, "banking77", "test")[:, :1]
     rows = test.to_dicts()
-    with _running(sys.executable, "-c", _PEER, (data / "banking77" / "train.csv.gz").resolve()) as (url, _):
+    with running(sys.executable, "-c", _PEER, (data / "banking77" / "train.csv.gz").resolve()) as (url, _):
         theirs = _load(folder, url, rows, 5, 32)[1]
-    with _running(*SORTWELL, "serve", "--model", folder / "model", "--port=0") as (url, pid):
+    with running(*SORTWELL, "serve", "--model", folder / "model", "--port=0") as (url, pid):
         rate, before = _load(folder, url, rows, 5, 32)[1], megabytes(pid)
         yield "Single rows a second; scikit-learn", f"{rate:,.0f}", f"{theirs:,.0f}"
         _, slower, worst, _ = _load(folder, url, rows, 5, 8, round(8 * 1000 / (rate / 2)) - 1)
@@ -98,7 +98,7 @@ def _api(data, folder):
         )
         (seconds,), (own,) = (
             medians(lambda job=job: timed(*job)[:1])
-            for job in ((_post, f"{url}predict", json.dumps({"rows": rows})), (model.predict, test))
+            for job in ((post, f"{url}predict", json.dumps({"rows": rows})), (model.predict, test))
         )
         yield (
             f"Rows a second in batches of {len(rows):,}; the library",
@@ -131,10 +131,10 @@ def _review(data, folder):
     made_up.texts(1_000_000, 1).with_columns(pl.when(pl.int_range(pl.len()) % 50 == 0).then("kind")).write_csv(
         folder / "large.csv"
     )
-    with _running(*SORTWELL, "serve", folder / "large.csv", "--target=kind", "--port=0") as (url, _):
-        card, waits = json.loads(_post(f"{url}review/next", {"reviewer": "a"}))["card"], []
+    with running(*SORTWELL, "serve", folder / "large.csv", "--target=kind", "--port=0") as (url, _):
+        card, waits = json.loads(post(f"{url}review/next", {"reviewer": "a"}))["card"], []
         for _ in range(100):
-            seconds, answer = timed(_post, f"{url}review/decide", {"reviewer": "a", "label": "c1", **card})
+            seconds, answer = timed(post, f"{url}review/decide", {"reviewer": "a", "label": "c1", **card})
             card = json.loads(answer)["card"]
             waits.append(1000 * seconds)
             time.sleep(0.15)

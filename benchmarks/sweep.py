@@ -53,11 +53,7 @@ def measured(command, *arguments, peer=None, **options):
     return f"{whole[0]:.1f}", f"{whole[1]:,.0f}", f"{warm[0]:.2f}", f"{warm[1]:,.0f}", *beside
 
 
-def blanked(frame):
-    return frame.with_columns(pl.when(pl.int_range(pl.len()) % 5 > 0).then("kind"))
-
-
-def _saved(folder, **frames):
+def saved(folder, **frames):
     for name, frame in frames.items():
         frame.write_csv(folder / f"{name}.csv")
     return [folder / f"{name}.csv" for name in frames]
@@ -65,7 +61,7 @@ def _saved(folder, **frames):
 
 def _classifying(folder, rows):
     frame, model, out = made_up.texts(rows, 1, 100), folder / "model", {"out": folder / "out.csv", "overwrite": True}
-    known, new, gaps = _saved(folder, known=frame, new=made_up.texts(rows, 2, 100), gaps=blanked(frame))
+    known, new, gaps = saved(folder, known=frame, new=made_up.texts(rows, 2, 100), gaps=made_up.blanked(frame))
     training, asking = fastest("train", TEXT_PEERS, known, new), fastest("predict", TEXT_PEERS[:1], known, new)
     yield "inspect", measured("inspect", known, target="kind", peer=fastest("describe", ["pandas"], known))
     yield "train --effort fast", measured("train", known, target="kind", effort="fast", out=model, peer=training)
@@ -86,9 +82,9 @@ def _classifying(folder, rows):
     yield "similar", measured("similar", known, columns="text", top=10, **out, peer=peer)
     peer = fastest("buckets", ["pandas"], known)
     yield "classes buckets", measured("classes buckets", known, column="price", **out, peer=peer)
-    (few,) = _saved(folder, few=made_up.texts(rows // 10, 1, 10))
+    (few,) = saved(folder, few=made_up.texts(rows // 10, 1, 10))
     yield "compare, a tenth of the rows", measured("compare", few, target="kind")
-    (groups,) = _saved(
+    (groups,) = saved(
         folder, groups=made_up.texts(rows, 1, 10).with_columns(shop=pl.format("s{}", pl.row_index() // 1000))
     )
     yield "train --by, 1,000 rows a group", measured("train", groups, target="kind", by="shop", out=model)
@@ -96,7 +92,7 @@ def _classifying(folder, rows):
 
 def _other_jobs(folder, rows):
     out, (nodes, leaves) = {"out": folder / "out.csv", "overwrite": True}, made_up.hierarchy(rows // 10, rows)
-    nodes, leaves, edges, places = _saved(
+    nodes, leaves, edges, places = saved(
         folder, nodes=nodes, leaves=leaves, edges=made_up.network(rows), places=made_up.places(rows)
     )
     yield "classes tree", measured("classes tree", leaves, target="x", hierarchy=nodes, count=50, **out)
@@ -104,7 +100,7 @@ def _other_jobs(folder, rows):
     peer = fastest("points", ["KMeans"], places)
     yield "classes points", measured("classes points", places, columns="lat,lon", count=20, **out, peer=peer)
     events, items, _ = made_up.shop(rows // 20)
-    events, items = _saved(folder, events=events, items=items)
+    events, items = saved(folder, events=events, items=items)
     yield "recommend", measured("recommend", events, items=items, **out, peer=fastest("recommend", ["ALS"], events))
 
 
@@ -131,7 +127,7 @@ SHAPES = {
 
 
 def _shape(folder, make):
-    known, new = _saved(folder, known=make(1), new=make(2))
+    known, new = saved(folder, known=make(1), new=make(2))
     peers, model = TEXT_PEERS if "text" in make(1).columns else NUMBER_PEERS, folder / "model"
     peer = fastest("train", peers, known, new)
     for effort in ("fast", "standard"):
@@ -144,7 +140,7 @@ def _shape(folder, make):
 def _workbook(folder):
     frame, book = made_up.texts(200_000, 1, 100), folder / "book.xlsx"
     sortwell.train(frame[:20_000], "kind", out=folder / "model")
-    blanked(frame).hstack(made_up.wide(len(frame), 1, 6, 3).drop("kind")).write_excel(book)
+    made_up.blanked(frame).hstack(made_up.wide(len(frame), 1, 6, 3).drop("kind")).write_excel(book)
     out = {"out": folder / "out.xlsx", "overwrite": True}
     yield "`inspect`", *measured("inspect", book, peer=fastest("read_workbook", ["pandas"], book))
     peer = fastest("edit_workbook", ["openpyxl"], book)

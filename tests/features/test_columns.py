@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
+import sortwell
 from sortwell.features.buckets import DateEncoder, NumberEncoder
 from sortwell.features.categories import CategoryEncoder
 from sortwell.features.columns import cells_of, fit_columns, identities, stack, weigh_columns
@@ -81,13 +82,23 @@ def test_each_column_keeps_its_own_features():
 
 def test_column_weights_match_the_plain_votes():
     labels = np.arange(60) % 6
-    cells = {"a": [f"v{n}" for n in labels], "b": [f"v{n % 5}" for n in range(60)]}
+    cells = {"a": [f"v{n}" for n in labels], "b": [f"v{n % 3}" for n in range(60)]}
     _, parts, _ = fit_columns(cells, dict.fromkeys(cells, "category"), Settings())
-    pairs = [list(zip(column, labels, strict=True)) for column in cells.values()]
-    votes = np.array(
-        [
-            np.mean([(p.count(row) - 1) / c.count(row[0]) for row in p])
-            for p, c in zip(pairs, cells.values(), strict=True)
-        ]
-    )
-    assert weigh_columns(parts, labels, np.arange(60)) == pytest.approx(np.sqrt(votes / votes.sum()))
+
+    def votes(column, classes):
+        pairs = list(zip(column, classes, strict=True))
+        return np.mean([(pairs.count(row) - 1) / column.count(row[0]) for row in pairs])
+
+    shuffled = np.empty(60, int)
+    shuffled[np.random.default_rng(0).permutation(np.argsort(labels, kind="stable"))] = np.sort(labels)
+    real, chance = (np.array([votes(column, each) for column in cells.values()]) for each in (labels, shuffled))
+    useful = ((real - chance) / (1 - chance)) ** (1 + 300 / 360)
+    assert weigh_columns(parts, labels, np.arange(60)) == pytest.approx(np.sqrt(useful / useful.sum()))
+
+
+def test_columns_of_noise_do_not_drown_a_small_tables_text(expenses):
+    frame = expenses()[0].drop_nulls("category")[:120]
+    noise = pl.DataFrame(np.random.default_rng(0).random((len(frame), 8)))
+    model = sortwell.train(frame.hstack(noise), "category")
+    assert model.top1 >= sortwell.train(frame, "category").top1 - 0.02
+    assert sortwell.explain(model).columns[0]["importance"] > 0.9

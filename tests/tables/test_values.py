@@ -99,3 +99,17 @@ def test_a_doubtful_date_follows_the_evidence():
 )
 def test_typed_cells_become_the_text_of_a_csv(cells, texts):
     assert as_text(pl.Series(cells)).to_list() == texts
+
+
+@given(
+    st.lists(st.datetimes(datetime(1990, 1, 1), datetime(2040, 1, 1)), min_size=1, max_size=5),
+    st.sampled_from(["%Y-%m-%d", "%d.%m.%Y", "%d/%m/%y", "%d %b %Y"]),
+    st.sampled_from(["", " %H:%M", "T%H:%M:%SZ", " %H:%M:%S.%f+02:00", " %I:%M %p", " 24:%M", " %H:%M:%S-05"]),
+)
+def test_a_long_column_of_dates_reads_as_a_short_one_does(moments, day, time):
+    texts = [*(moment.strftime(day + time) for moment in moments), None, "n/a"]
+    short, long = (
+        Converter({"at": "date"}, ReadOptions(date_order="dmy"))(pl.DataFrame({"at": texts * times}))["at"]
+        for times in (1, 40)
+    )
+    assert (long.dtype, long.name, long.to_list()) == (short.dtype, short.name, short.to_list() * 40)

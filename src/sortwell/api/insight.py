@@ -128,7 +128,7 @@ def _explain_rows(model: Model, table: Table, rows: list[int], top: int, options
     name = next((each for each in table.columns if each.casefold() == model.target.casefold()), model.target)
     target = Target.of(frame, name, model.label_options(options), known=model.labels)
     cells, labelled = inputs(frame), target.labelled.arg_true().to_numpy()
-    texts = pl.DataFrame([as_text(frame[name]) for name in inputs.names]).to_dicts()
+    texts = pl.DataFrame([as_text(frame[name]) for name in inputs.names])
     labels, lines = target.cells.to_list(), table.lines(frame.height).to_list()
     likeness = explaining.Likeness(model, take_cells(cells, labelled)) if len(labelled) else None
     wanted, found = np.array(rows or range(frame.height), int), []
@@ -147,11 +147,11 @@ def _explain_rows(model: Model, table: Table, rows: list[int], top: int, options
                 ]
             for row, why, similar in zip(some.tolist(), explaining.reasons(model, own), alike, strict=True):
                 found.append(
-                    {"row": row, "line": lines[row], "inputs": texts[row], **vars(why)}
+                    {"row": row, "line": lines[row], "inputs": texts.row(row, named=True), **vars(why)}
                     | {"for": why.side(1, top), "against": why.side(-1, top)}
                     | {
                         "similar": [
-                            {"row": at, "label": labels[at], "score": score, "inputs": texts[at]}
+                            {"row": at, "label": labels[at], "score": score, "inputs": texts.row(at, named=True)}
                             for at, score in similar
                         ]
                     }

@@ -15,15 +15,15 @@ _MOST_BUCKETS, _PLACES_TRIED = 1_000, 4_000
 
 
 @kernel
-def _evenest(below: Array, best: Array) -> None:
+def _evenest(below: Array, before: Array, costs: Array, best: Array) -> None:
     """`best[k, end]` becomes the last cut of the k + 1 buckets up to `end` whose squared sizes add up to least.
 
-    That cut never falls as `k` or `end` grows, which leaves few to try.
+    That cut never falls as `k` or `end` grows, which leaves few to try. `costs` starts as those of one bucket.
     """
-    costs = below * below
     for cuts in range(1, len(best)):
-        before, highest = costs.copy(), len(below) - 1
-        costs[:] = np.inf
+        highest = len(below) - 1
+        for end in range(len(below)):
+            before[end], costs[end] = costs[end], np.inf
         for end in range(len(below) - 1, cuts, -1):
             for cut in range(max(min(best[cuts - 1, end], highest), cuts), min(highest, end - 1) + 1):
                 cost = before[cut] + (below[end] - below[cut]) ** 2
@@ -59,7 +59,8 @@ class Buckets(Scheme):
         by_rows = below.searchsorted(np.linspace(0, below[-1], _PLACES_TRIED))
         by_values = np.linspace(0, len(values), _PLACES_TRIED).round().astype(int)
         places = np.unique(np.concatenate([by_rows, np.maximum(by_rows - 1, 0), by_values]))
-        _evenest(below[places].astype(float), best := np.zeros((count, len(places)), np.int32))
+        rows_below, best = below[places].astype(float), np.zeros((count, len(places)), np.int32)
+        _evenest(rows_below, np.empty(len(places)), rows_below**2, best)
         cuts = [len(places) - 1]
         for row in best[:0:-1]:
             cuts.append(row[cuts[-1]])

@@ -23,14 +23,23 @@ def features(model: Model, batch: Batch) -> Matrix:
 
 
 def lines(matrix: Matrix, labels: Array, weights: Array | None = None) -> str:
-    entries = pl.DataFrame({"row": matrix.owners(), "at": matrix.columns, "value": matrix.values}).sort("row", "at")
-    pairs = entries.group_by("row", maintain_order=True).agg(
-        pl.format("{}:{}", "at", pl.col("value").cast(pl.String).str.strip_suffix(".0")).str.join(" ").alias("pairs")
-    )
+    rows = matrix.scipy().sorted_indices()
     heads = pl.Series(labels).cast(pl.String)
     if weights is not None:
         heads += ":" + pl.Series(weights).cast(pl.String)
-    return str((heads + " " + pairs["pairs"] + "\n").str.join().item())
+    # Every row has the entry 0, which brings the line's start.
+    leads = pl.Series(dtype=pl.String).clear(rows.nnz).scatter(matrix.starts[:-1], "\n" + heads)
+    entries = pl.LazyFrame({"lead": leads, "at": rows.indices, "value": rows.data})
+    spelled = pl.concat_str(
+        "lead",
+        pl.lit(" "),
+        "at",
+        pl.lit(":"),
+        pl.col("value").cast(pl.String).str.strip_suffix(".0"),
+        ignore_nulls=True,
+    )
+    text: str = entries.select(spelled.str.join()).collect().item()
+    return text and text[1:] + "\n"
 
 
 def feature_map(model: Model) -> pl.DataFrame:

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from sortwell.features.part import Cells, Part, Reading, indicators
-from sortwell.native import Array
+from sortwell.native import Array, kernel
 from sortwell.native.matrix import starts_of
 
 _BUCKET_COUNTS = (4, 16, 64)
@@ -17,6 +17,18 @@ _LEAST_IN_A_BUCKET = 10
 """Rows, on average. Finer buckets would only learn single rows by heart."""
 _DAY = 86_400
 _MONTHS, _WEEKDAYS, _HOURS = 12, 7, 24
+
+
+@kernel
+def _count_edges(edges: Array, numbers: Array, below: Array) -> None:
+    """As `edges.searchsorted(numbers, "right")` where the last edge is NaN, with no branch to be mispredicted."""
+    for row, number in enumerate(numbers):
+        first, size = np.uint64(0), np.uint64(len(edges))
+        while size > 1:
+            half = size >> np.uint64(1)
+            first += half * np.uint64(edges[first + half - np.uint64(1)] <= number)
+            size -= half
+        below[row] = np.int64(first) if number == number else len(edges)
 
 
 def spell_number(number: float) -> str:
@@ -42,7 +54,9 @@ class NumberEncoder:
             edges = [np.array([float(f"{step * width:.15g}") for step in np.union1d(steps, steps + 1)])]
         else:
             most = max(len(numbers) // _LEAST_IN_A_BUCKET, _BUCKET_COUNTS[0])
-            edges = [_percentile_edges(present, min(count, most)) for count in _BUCKET_COUNTS]
+            edges = [
+                _percentile_edges(present, count) for count in sorted({min(each, most) for each in _BUCKET_COUNTS})
+            ]
         return cls(edges, bool(np.all(present % 1 == 0)) and (width or 1) % 1 == 0)
 
     @property
@@ -57,12 +71,13 @@ class NumberEncoder:
         offsets = starts_of(np.array([len(edges) + 2 for edges in self.edges]))
         places = np.column_stack([edges.searchsorted(lowest, "right") for edges in self.edges]) + offsets[:-1]
         places[-1] += 1
-        return merged, places
+        return merged, places.astype(np.int32)
 
     def places(self, numbers: Array) -> Array:
         """Each row's bucket of every size."""
         edges, places = self._lookup
-        return places.take(edges.searchsorted(numbers, "right"), axis=0)
+        _count_edges(edges, np.require(numbers, float, ["C", "W"]), below := np.empty(len(numbers), np.int64))
+        return places.take(below, axis=0)
 
     def encode(self, cells: Cells) -> Part:
         numbers = np.asarray(cells)

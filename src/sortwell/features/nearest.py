@@ -109,6 +109,10 @@ def _bound_and_check(
             asked[columns[at]] = 0
 
 
+def _is_short(rows: Matrix) -> bool:
+    return len(rows.values) <= _SHORT * rows.height
+
+
 def _prepared(matrix: Matrix, ranks: Array) -> tuple[Matrix, Array]:
     columns, values, tails = (np.empty_like(each) for each in (matrix.columns, matrix.values, matrix.values))
     _prepare(matrix.arrays, ranks, columns, values, tails)
@@ -121,7 +125,7 @@ class Nearest:
     """Each feature's place by rarity."""
     rows: Matrix
     postings: Matrix
-    """For each feature, its rows by falling `tails`."""
+    """For each feature, its rows; by falling `tails` if they are short."""
     tails: Array
 
     def __post_init__(self) -> None:
@@ -138,8 +142,13 @@ class Nearest:
         sizes, ranks = matrix.column_sizes(), np.empty(matrix.width, np.uint32)
         ranks[np.argsort(sizes, kind="stable")] = np.arange(matrix.width)
         rows, tails = _prepared(matrix, ranks)
-        # The bits of a positive float sort as it does.
-        order = np.argsort(rows.columns.astype(np.uint64) << np.uint64(32) | ~tails.view(np.uint32), kind="stable")
+        if _is_short(rows):
+            # The bits of a positive float sort as it does.
+            order = np.argsort(rows.columns.astype(np.uint64) << np.uint64(32) | ~tails.view(np.uint32), kind="stable")
+        else:
+            places = rows.scipy()
+            places.data = np.arange(places.nnz)
+            order = places.tocsc().data
         postings = Matrix(
             starts_of(np.sort(sizes)), rows.owners().astype(np.uint32)[order], rows.values[order], rows.height
         )
@@ -158,12 +167,11 @@ class Nearest:
         scores = np.zeros((queries.height, top), np.float32)
         queries, tails = _prepared(queries, np.arange(queries.width, dtype=np.uint32))
         index, count = (self.rows.arrays, self.postings.arrays, self.tails), self.rows.height
-        is_short = len(self.rows.values) <= _SHORT * count
 
         def some(first: int) -> None:
             rows = slice(first, first + _ROWS_AT_ONCE)
             arrays = (queries.starts[first:], queries.columns, queries.values)
-            if is_short:
+            if _is_short(self.rows):
                 scratch = np.zeros(queries.width, np.float32), np.full(count, -1, np.int16)
                 _bound_and_check((arrays, tails), index, barred[rows], scratch, matches[rows], scores[rows])
             else:

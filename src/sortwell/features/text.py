@@ -3,16 +3,15 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
 from sortwell.features import language as languages
 from sortwell.features.part import Cells, Part, Reading
 from sortwell.features.terms import COMPOUND, Lexicon, Terms, find_terms
+from sortwell.features.tf_idf import Counts, Numbered
 from sortwell.features.words import DIGIT, SIGN, phrase
-from sortwell.native import Array, Matrix, kernel
-from sortwell.native.compiling import helper
+from sortwell.native import Array, Matrix
 from sortwell.native.hashing import KeyTable
 
 _LONG_TEXT = 200
@@ -23,97 +22,6 @@ _RARE = 4
 """Terms in up to this many rows weigh the same, so a held-out row's own count hardly changes its weights."""
 _RUN_WEIGHTS = np.array([1.0, 0.8, 1.4], np.float32)
 """For PHRASE, EDGE and COMPOUND."""
-
-
-class _Numbered(NamedTuple):
-    """Terms as places in a vocabulary, or -1."""
-
-    stems: Array
-    runs: Array
-    grams: Array
-
-
-@helper
-def _count(term: int, first: int, end: int, where: Array, columns: Array, values: Array) -> int:
-    """Count a term in the row that spans `first` to `end`, and give its new end. `where` may hold anything."""
-    at = first + where[term]
-    if at < end and columns[at] == term:
-        values[at] += 1
-        return end
-    where[term], columns[end], values[end] = end - first, term, 1
-    return end + 1
-
-
-@helper
-def _weigh(first: int, end: int, idf: Array, unknown: float, typical: float, columns: Array, values: Array) -> float:
-    """Turn counts into weights, and give the row's length before scaling.
-
-    Unknown terms count toward the length, so a text that is mostly new scores low. Scaling goes only half way to
-    unit length, so a text that says more has more evidence.
-    """
-    squares = np.float32(unknown)
-    for at in range(first, end):
-        values[at] = idf[columns[at]] * (np.float32(1) + np.log(values[at]) if values[at] > 1 else np.float32(1))
-        squares += values[at] * values[at]
-    length = np.sqrt(squares)
-    scale = np.float32(1) / np.sqrt(length * typical)
-    for at in range(first, end):
-        values[at] *= scale
-    return length  # type: ignore[no-any-return]
-
-
-@kernel
-def _rows(
-    text: tuple[Array, Array, Array, Array],
-    numbered: tuple[Array, Array, Array],
-    idf: Array,
-    unknown: float,
-    typical: Array,
-    where: Array,
-    matrix: tuple[Array, Array, Array],
-    lengths: Array,
-) -> None:
-    """Each row gets its stems and runs, then its character n-grams. The two groups are scaled apart."""
-    token_starts, tokens, run_starts, gram_starts = text
-    stems, runs, grams = numbered
-    starts, columns, values = matrix
-    end = np.int64(0)
-    for row in range(len(lengths)):
-        first, missing = end, 0
-        for at in range(token_starts[row], token_starts[row + 1]):
-            if stems[tokens[at]] >= 0:
-                end = _count(stems[tokens[at]], first, end, where, columns, values)
-            else:
-                missing += 1
-        for at in range(run_starts[row], run_starts[row + 1]):
-            if runs[at] >= 0:
-                end = _count(runs[at], first, end, where, columns, values)
-            else:
-                missing += 1
-        lengths[row, 0] = _weigh(first, end, idf, missing * unknown * unknown, typical[0], columns, values)
-        first, missing = end, 0
-        for at in range(token_starts[row], token_starts[row + 1]):
-            for gram in range(gram_starts[tokens[at]], gram_starts[tokens[at] + 1]):
-                if grams[gram] >= 0:
-                    end = _count(grams[gram], first, end, where, columns, values)
-                else:
-                    missing += 1
-        lengths[row, 1] = _weigh(first, end, idf, missing * unknown * unknown, typical[1], columns, values)
-        starts[row + 1] = end
-
-
-def _tf_idf(terms: Terms, numbered: _Numbered, idf: Array, unknown: float, typical: Array) -> tuple[Matrix, Array]:
-    """The matrix, and for each row the lengths of its two groups before scaling."""
-    words = terms.words
-    most = len(words.tokens) + len(terms.runs) + int(np.diff(terms.gram_starts).take(words.tokens).sum())
-    starts = np.zeros(len(words.starts), np.int64)
-    columns = np.empty(most, np.uint32)
-    values = np.empty(most, "f4")
-    lengths = np.empty((len(starts) - 1, 2), np.float32)
-    where = np.empty(len(idf), np.uint32)
-    text = words.starts, words.tokens, terms.run_starts, terms.gram_starts
-    _rows(text, tuple(numbered), idf, unknown, typical, where, (starts, columns, values), lengths)
-    return Matrix(starts, columns[: starts[-1]], values[: starts[-1]], len(idf)), lengths
 
 
 def _sums(values: Array, starts: Array) -> Array:
@@ -155,12 +63,12 @@ class TextEncoder:
         longest_run = 1 if style == "bag" else longest_run
         terms = find_terms(texts, Lexicon(stemmer), frozenset(stops), longest_run, grams)
         table = KeyTable()
-        found = _Numbered(*(table.number(keys, grow=True) for keys in (terms.stems, terms.runs, terms.grams)))
-        ones = np.ones(table.count, np.float32)
-        rows_with = _tf_idf(terms, found, ones, 1.0, np.ones(2, np.float32))[0].column_sizes()
+        found = Numbered(*(table.number(keys, grow=True) for keys in (terms.stems, terms.runs, terms.grams)))
+        counts = Counts.of(terms, found, table.count)
+        rows_with = counts.groups.column_sizes()
 
         # A word that was seen once may come again. A phrase or an n-gram that was seen once adds nothing to it.
-        least, weight = np.full(table.count, 2), ones
+        least, weight = np.full(table.count, 2), np.ones(table.count, np.float32)
         least[found.stems] = least[found.runs[terms.run_sorts == COMPOUND]] = 1
         weight[found.runs] = _RUN_WEIGHTS[terms.run_sorts]
         keep = rows_with >= least
@@ -168,10 +76,11 @@ class TextEncoder:
         power = 0 if style == "bag" else _IDEOGRAPH_IDF_POWER if ideographic else _IDF_POWER
         idf = (weight * _idf(rows_with, len(texts)) ** power)[keep].astype(np.float32)
         renumber = np.where(keep, np.cumsum(keep) - 1, -1).astype(np.int32)
-        kept = _Numbered(*(renumber.take(places) for places in found))
+        kept = Numbered(*(renumber.take(places) for places in found))
 
         unknown = float(_idf(np.array(1), len(texts)) ** power)
-        lengths = _tf_idf(terms, kept, idf, unknown, np.ones(2, np.float32))[1]
+        counts.renumber(renumber, len(idf))
+        lengths = counts.weigh(idf, unknown)
         used = (lengths > 0).sum(axis=0)
         typical = np.maximum(lengths.sum(axis=0, dtype=float) / np.maximum(used, 1), 1) * max(used.sum(), 1)
         typical = (typical / max(used[0], 1)).astype(np.float32)
@@ -179,7 +88,7 @@ class TextEncoder:
         digits_tell = bool(np.count_nonzero(worded) < used[0] / 2)
         vocabulary = table.keys[keep], idf, unknown, typical, _phrases(terms, kept, len(idf), longest_run)
         encoder = cls(Lexicon.of(stemmer, terms), stops, longest_run, grams, digits_tell, *vocabulary)
-        return encoder, encoder._part(terms, kept)
+        return encoder, encoder._part(terms, kept, counts.scaled(lengths, typical))
 
     @property
     def width(self) -> int:
@@ -194,15 +103,16 @@ class TextEncoder:
         return frozenset(self.stop_words)
 
     def encode(self, cells: Cells) -> Part:
-        return self._part(*self._terms(cells))
+        terms, numbered = self._terms(cells)
+        counts = Counts.of(terms, numbered, self.width)
+        return self._part(terms, numbered, counts.scaled(counts.weigh(self.idf, self.unknown_idf), self.typical))
 
-    def _terms(self, cells: Cells) -> tuple[Terms, _Numbered]:
+    def _terms(self, cells: Cells) -> tuple[Terms, Numbered]:
         assert isinstance(cells, list)
         terms = find_terms(cells, self.lexicon, self._stops, self.longest_run, self.grams)
-        return terms, _Numbered(*map(self._table.number, (terms.stems, terms.runs, terms.grams)))
+        return terms, Numbered(*map(self._table.number, (terms.stems, terms.runs, terms.grams)))
 
-    def _part(self, terms: Terms, numbered: _Numbered) -> Part:
-        matrix = _tf_idf(terms, numbered, self.idf, self.unknown_idf, self.typical)[0]
+    def _part(self, terms: Terms, numbered: Numbered, matrix: Matrix) -> Part:
         words = terms.words
         # A misspelt word is known if most of its n-grams are.
         known = (numbered.stems >= 0) | (2 * _sums(numbered.grams >= 0, terms.gram_starts) > np.diff(terms.gram_starts))
@@ -249,7 +159,7 @@ class TextEncoder:
         return readings
 
 
-def _phrases(terms: Terms, kept: _Numbered, width: int, longest_run: int) -> Array:
+def _phrases(terms: Terms, kept: Numbered, width: int, longest_run: int) -> Array:
     example = np.full(width + 1, -1)
     example[kept.runs] = np.arange(len(kept.runs))
     first, count = terms.run_spans[example[:-1][example[:-1] >= 0]].T

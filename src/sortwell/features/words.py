@@ -7,7 +7,7 @@ Only the distinct words of a batch are normalised, which costs far less than nor
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -54,6 +54,7 @@ def phrase(words: Sequence[str]) -> str:
     return joined
 
 
+@lru_cache(maxsize=1 << 14)
 def _sort_of(character: str) -> int:
     plain = unicodedata.normalize("NFKC", character)[0]
     category = unicodedata.category(plain)

@@ -13,6 +13,8 @@ from sortwell.native.matrix import starts_of
 
 _DENSE_FROM = 1 / 12
 """A feature that has weights for this share of the classes is quicker to add as whole vectors."""
+_IN_CACHE, _DENSE_IN_MEMORY = 2_000_000, 1 / 4
+"""Beyond so many dense weights, they must be fetched from memory, which only pays for fuller features."""
 _MOST_WEIGHTS = 20_000_000
 _MOST_DENSE = 30_000_000
 """These two keep a model under 300 MB in memory, however many rows it learnt from."""
@@ -159,6 +161,8 @@ class LinearWeights:
         width = padded(self.weights.width)
         sizes = np.diff(self.weights.starts)
         features = np.flatnonzero(sizes >= _DENSE_FROM * width)
+        if len(features) * width > _IN_CACHE:
+            features = np.flatnonzero(sizes >= min(np.sort(sizes)[-(_IN_CACHE // width)], _DENSE_IN_MEMORY * width))
         if len(features) * width > _MOST_DENSE:
             features = features[np.argsort(-sizes[features], kind="stable")[: _MOST_DENSE // width]]
         places = np.zeros(self.weights.height, np.uint32)

@@ -26,6 +26,9 @@ def column_importances(model: Model) -> list[dict[str, Any]]:
     legend, shares = Legend(model.columns), np.zeros(len(model.columns))
     for member in model.blend.members:
         weights, own = member.scorer.importances(), np.zeros(len(shares))
+        if isinstance(member.view, Stacked):  # A light column's features are small, so its weights count for less.
+            own += np.diff(np.cumsum(weights)[legend.starts]) * member.view.weights
+            weights[: 1 + legend.starts[-1]] = 0
         used = np.flatnonzero(weights)
         for origin, weight in zip(member.view.origins(used, legend), weights[used].tolist(), strict=True):
             for column in origin.columns:

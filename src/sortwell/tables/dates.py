@@ -5,6 +5,8 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from datetime import datetime
 
+import polars as pl
+
 ORDERS = ("dmy", "mdy", "ymd")
 
 # English, German, French, Spanish, Italian, Portuguese, Dutch and the Nordic languages.
@@ -31,6 +33,10 @@ _MONTHS = {
 _TIME = re.compile(
     r"(?:t|,?\s+(?:at\s+)?)(\d{1,2}):(\d\d)(?::(\d\d)(?:[.,](\d+))?)?\s*(?:([ap])\.?m\.?)?"
     r"\s*(?:z|[a-z]{2,4}t|utc)?\s*(?:[-+]\d\d?:?(?:\d\d)?)?$"
+)
+_PLAIN_TIME = (
+    r"^(?P<day>[0-9]{1,4}[-/.][0-9]{1,2}[-/.][0-9]{1,4})[ T](?P<hour>[01]?[0-9]|2[0-3]):(?P<minute>[0-5][0-9])"
+    r"(?::(?P<second>[0-5][0-9])(?:\.(?P<fraction>[0-9]{1,6}))?)?(?:Z|[-+][01][0-9](?::?[0-5][0-9])?)?$"
 )
 _FILLER = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\W+|(?<=\d)(?:st|nd|rd|th|er)\b|\b(?:of|de)\b")
 _PART = r"([0-9]{1,4}|[^\W\d_]{3,10})"
@@ -70,6 +76,15 @@ def readings(text: str) -> dict[str, datetime]:
         # Such a date is plain in any column, and says nothing of how the other dates are written.
         return dict.fromkeys(ORDERS, next(iter(valid.values())))
     return valid
+
+
+def without_clock(texts: pl.Series) -> tuple[pl.Series, pl.Series]:
+    """Each text less any plainly written time of day at its end, and that time as a duration."""
+    parts = texts.str.extract_groups(_PLAIN_TIME).struct.unnest()
+    hours, minutes, seconds = (pl.col(name).cast(pl.Int64).fill_null(0) for name in ("hour", "minute", "second"))
+    fraction = pl.col("fraction").str.pad_end(6, "0").cast(pl.Int64).fill_null(0)
+    clock = (((hours * 60 + minutes) * 60 + seconds) * 1_000_000 + fraction).cast(pl.Duration("us"))
+    return parts["day"].fill_null(texts).rename(texts.name), parts.select(clock).to_series()
 
 
 def likely(orders: list[str], found: Iterable[Mapping[str, datetime]], decimal_comma: bool) -> list[str]:

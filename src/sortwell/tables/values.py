@@ -77,7 +77,7 @@ class Converter:
                 (texts if kind in ("number", "date") else done)[name] = as_text(column)
         # Numbers go first, because a decimal comma is evidence for the order of a date.
         done |= self._numbers({name: text for name, text in texts.items() if self.kinds[name] == "number"})
-        done |= self._spelled({name: text for name, text in texts.items() if self.kinds[name] == "date"}, "date")
+        done |= self._dates({name: text for name, text in texts.items() if self.kinds[name] == "date"})
         return {name: done[name] for name in self.kinds}
 
     def _numbers(self, texts: dict[str, pl.Series]) -> dict[str, pl.Series]:
@@ -97,6 +97,12 @@ class Converter:
         plain = {name: _finite(values) for name, values in cast.items() if name not in rest}
         return plain | self._spelled(rest, "number", found)
 
+    def _dates(self, texts: dict[str, pl.Series]) -> dict[str, pl.Series]:
+        """Days repeat where moments do not, so Polars takes off the plain times of day, and few texts are left."""
+        parted = {name: dates.without_clock(text) for name, text in texts.items() if len(text) > _FEW}
+        found = self._spelled(texts | {name: days for name, (days, _) in parted.items()}, "date")
+        return found | {name: found[name] + clock for name, (_, clock) in parted.items()}
+
     def _spelled(
         self, texts: dict[str, pl.Series], kind: Kind, known: Mapping[str, _Readings] | None = None
     ) -> dict[str, pl.Series]:
@@ -109,7 +115,19 @@ class Converter:
             spelling = self.spellings.get(name) or self._settle(name, readings)
             # A cell that can be read one way only is read that way, whatever the rest of its column does.
             values = {text: each.get(spelling, next(iter(each.values()))) for text, each in readings.items() if each}
-            column = pl.Series(name, [values.get(text) for text in texts[name].to_list()], dtype)
+            if len(texts[name]) > _FEW:
+                column = (
+                    texts[name]
+                    .replace_strict(
+                        pl.Series(list(values), dtype=pl.String),
+                        pl.Series(list(values.values()), dtype=dtype),
+                        default=None,
+                        return_dtype=dtype,
+                    )
+                    .cast(dtype)
+                )
+            else:
+                column = pl.Series(name, [values.get(text) for text in texts[name].to_list()], dtype)
             done[name] = _finite(column) if kind == "number" else column
         return done
 
@@ -148,7 +166,8 @@ class Converter:
 
 def _readings(texts: pl.Series, kind: Kind) -> _Readings:
     read = numbers.readings if kind == "number" else dates.readings
-    return {text: read(text.strip()) for text in dict.fromkeys(texts.to_list()) if text}
+    distinct = texts.unique(maintain_order=True) if len(texts) > _FEW else texts
+    return {text: read(text.strip()) for text in distinct.to_list() if text}
 
 
 def _fitting(readings: _Readings) -> list[str]:
