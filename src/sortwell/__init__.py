@@ -6,6 +6,7 @@
 """
 
 from importlib import import_module
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 from sortwell.errors import SortwellError
@@ -45,6 +46,10 @@ __all__ = [
     "train",
     "undo",
 ]
+
+if not find_spec("sklearn"):
+    __all__.remove("Classifier")
+    __all__.remove("MRMRSelector")
 
 # Each is imported on first use, so that `sortwell --help` waits for neither Numba nor scikit-learn.
 _HOMES = {

@@ -38,7 +38,12 @@ class DatabaseInterrupted(OSError):
 
 
 def install_hint(extra: str) -> str:
-    return f'Install the {extra} extra: pip install "/path/to/sortwell[{extra}]"'
+    """It names the extra's packages, since only the user knows where sortwell itself came from."""
+    from importlib.metadata import distributions
+
+    needs = [line.partition(";") for found in distributions(name="sortwell") for line in found.requires or ()]
+    packages = dict.fromkeys(f'"{package}"' for package, _, marker in needs if f"'{extra}'" in marker.replace('"', "'"))
+    return f"Install the {extra} extra: pip install {' '.join(packages)}"
 
 
 def choices(wanted: str, known: Sequence[str], most: int = 12) -> str:

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-from sortwell.errors import ColumnError
+from sortwell.errors import ColumnError, install_hint
 from sortwell.features.coding import coded_sparse, dense_blocks
 from sortwell.features.mrmr import check_request, mrmr
 from sortwell.model import training
@@ -31,9 +31,7 @@ try:
         validate_data,
     )
 except ModuleNotFoundError as error:
-    raise ModuleNotFoundError(
-        "sortwell's estimators need scikit-learn. Install it: pip install scikit-learn"
-    ) from error
+    raise ModuleNotFoundError(f"sortwell's estimators need scikit-learn. {install_hint('sklearn')}") from error
 
 _NOT_PARAMETERS = "empty_as", "keep_label", "exact_labels", "by"
 _PARAMETERS = [

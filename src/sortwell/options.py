@@ -4,6 +4,7 @@ import math
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import Field, dataclass, field, fields
+from decimal import Decimal
 from typing import Any, Literal, Self
 
 from sortwell.errors import SortwellError, choices
@@ -47,8 +48,9 @@ def _one_of(*allowed: str) -> Parser:
 def _number(kind: type, allowed: Callable[[float], bool], expected: str) -> Parser:
     def parse(value: Any) -> Any:
         try:
-            number = kind(str(value))
-        except ValueError:
+            text = str(value)
+            number = float(Decimal(text[:-1]) / 100) if kind is float and text.endswith("%") else kind(text)
+        except (ValueError, ArithmeticError):
             raise ValueError(expected) from None
         if not (math.isfinite(number) and allowed(number)):
             raise ValueError(expected)
@@ -150,7 +152,7 @@ class ReadOptions(Options):
     sheet: str | None = _option(None, str, "NAME", "The workbook's sheet.", common=True)
     table: str | None = _option(None, str, "NAME", "The database's table or view.", common=True)
     query: str | None = _option(None, str, "SQL", "A SELECT to read, in place of --table.")
-    write_to: str | None = _option(None, str, "TABLE", "The table behind a view or query, which fills go to.")
+    write_to: str | None = _option(None, str, "TABLE", "The table behind a view or query, which holds the target.")
     key: tuple[str, ...] = _option((), _texts, "A,B", "A unique key; the primary key unless given.", repeats=True)
     names: str | None = _option(None, str, "TABLE.COLUMN", "Where the names of a foreign key's values are.")
     ledger: str | None = _option(None, str, "SCHEMA.TABLE", "Where fills are recorded; sortwell_ledger unless given.")

@@ -59,7 +59,7 @@ def test_bad_edge_lists_and_a_missing_extra_are_named(monkeypatch):
     with pytest.raises(sortwell.SortwellError, match="from 2 nodes"):
         sortwell.classes.graph({"a": ["x"], "b": ["y"]}, 3)
     monkeypatch.setitem(sys.modules, "pymetis", None)
-    with pytest.raises(sortwell.SortwellError, match=r"sortwell\[graph\]"):
+    with pytest.raises(sortwell.SortwellError, match="Install the graph extra"):
         sortwell.classes.graph(planted(), 2)
 
 

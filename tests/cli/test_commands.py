@@ -182,3 +182,44 @@ def test_select_groups_and_recommend_speak_to_people_and_programs(shop_events, b
     ]:
         assert answer(line)[key]
         assert words in run(line).stdout
+
+
+def test_a_filled_file_needs_neither_its_target_nor_a_name_to_be_undone_to():
+    first = answer("fill 'my costs.csv' -t category -o f.csv --precision 90%")
+    again = answer("fill f.csv -o g.csv")
+    assert (first["precision"], again["filled_before"]) == (0.9, first["filled"])
+    assert answer("undo f.csv") == {"out": "f.undone.csv", "restored": first["filled"], "kept": 0}
+    assert "undone before" in run("undo f.undone.csv").stdout
+
+
+@pytest.mark.parametrize("command", ["inspect", "compare", "check", "train --out m", "fill"])
+def test_a_report_replaces_only_a_report(command):
+    Path("mine.html").write_text("<title>Mine</title>")
+    line = f"{command} 'my costs.csv' --target category --report mine.html"
+    before, refused = files(), run(line)
+    assert (refused.exit_code, "--overwrite" in refused.stderr, files()) == (2, True, before)
+    assert run(f"{line} --overwrite").exit_code == 0
+    Path("my costs.filled.csv").unlink(missing_ok=True)
+    assert run(line).exit_code == 0
+
+
+def test_select_writes_its_picks():
+    picked = answer("select 'my costs.csv' -t category --k 3 -o picks.csv")["features"]
+    assert [line.split(",")[0] for line in Path("picks.csv").read_text().split("\n")[1:-1]] == [
+        each["name"] for each in picked
+    ]
+
+
+def test_a_lone_label_that_is_nearly_another_is_named():
+    with Path("my costs.csv").open("a") as file:
+        file.write("bus and tram,3.00,Travell\n")
+    assert "'Travell' for 'Travel'" in run("train 'my costs.csv' -t category -o m").stdout
+
+
+@pytest.mark.parametrize(
+    ("words", "offered"),
+    [("fi", "plain,fill"), ("train x --effort s", "plain,standard"), ("fill my", "file,my"), ("fill x -o a", "file,a")],
+)
+def test_the_shell_completes_commands_choices_and_files(words, offered):
+    asked = {"_SORTWELL_COMPLETE": "bash_complete", "COMP_WORDS": f"s {words}", "COMP_CWORD": str(len(words.split()))}
+    assert CliRunner().invoke(main, env=asked, prog_name="sortwell").stdout.split() == [offered]

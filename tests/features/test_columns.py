@@ -102,3 +102,16 @@ def test_columns_of_noise_do_not_drown_a_small_tables_text(expenses):
     model = sortwell.train(frame.hstack(noise), "category")
     assert model.top1 >= sortwell.train(frame, "category").top1 - 0.02
     assert sortwell.explain(model).columns[0]["importance"] > 0.9
+
+
+NUMBERS = st.lists(st.floats(-50, 50).map(round) | st.floats(-1e9, 1e9) | st.just(np.nan), min_size=1, max_size=200)
+
+
+@given(NUMBERS, NUMBERS)
+def test_buckets_are_those_of_a_plain_search(known, new):
+    encoder, numbers = NumberEncoder.fit(np.array(known, float)), np.array([*known, *new], float)
+    first = 0
+    for places, edges in zip(encoder.places(numbers).T, encoder.edges, strict=True):
+        plain = np.where(np.isnan(numbers), len(edges) + 1, edges.searchsorted(numbers, "right"))
+        assert (places - first).tolist() == plain.tolist()
+        first += len(edges) + 2

@@ -222,3 +222,18 @@ def test_only_empty_cells_change_and_undo_is_the_identity(model, rows):
         assert after[2] == before[2] or not (before[2] or "").strip()
     sortwell.undo("out.csv", out="back.csv", clean=True, overwrite=True)
     assert Path("back.csv").read_bytes() == Path("in.csv").read_bytes()
+
+
+def test_a_status_that_could_mean_yes_or_no_is_refused(expenses):
+    table = sortwell.fill(expenses()[0], "category").table
+    table[310, "sortwell_status"] = "wrong"
+    for job in (sortwell.fill, sortwell.train):
+        with pytest.raises(SortwellError, match="'wrong', which is no status"):
+            job(table, "category")
+
+
+def test_the_precision_that_is_offered_fills_something(reviews):
+    frame = reviews(1200).with_columns(pl.when(pl.int_range(1200) < 1000).then("verdict"))
+    result = sortwell.fill(frame, "verdict", precision=0.999)
+    offered = result.advice.partition("--precision ")[2].split()[0]
+    assert (result.filled, sortwell.fill(frame, "verdict", precision=offered).filled > 0) == (0, True)

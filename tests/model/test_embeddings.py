@@ -66,5 +66,5 @@ def test_an_encoder_that_cannot_be_had_is_named_before_training(things, monkeypa
         with pytest.raises(sortwell.SortwellError, match=words):
             train(things, embeddings=name)
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
-    with pytest.raises(sortwell.SortwellError, match=r"sortwell\[embeddings\]"):
+    with pytest.raises(sortwell.SortwellError, match="Install the embeddings extra"):
         train(things, embeddings="another")

@@ -108,3 +108,23 @@ def test_a_repeat_gets_its_twins_label_only_where_twins_agree():
 def test_bad_settings_are_named(expenses, options, words):
     with pytest.raises(sortwell.SortwellError, match=words):
         sortwell.train(expenses()[0], "category", **options)
+
+
+def test_many_weak_numbers_are_added_up_as_they_are():
+    random = np.random.default_rng(0)
+    numbers = random.normal(size=(2400, 60)).round(3)
+    frame = pl.DataFrame(numbers).with_columns(kind=np.where(numbers.sum(axis=1) > 0, "up", "down"))
+    model = sortwell.train(frame[:1200], "kind", out="m")
+    assert sortwell.evaluate("m", frame[1200:]).top1 > 0.93
+    assert "logistic" in model.learner
+
+
+def test_trees_find_the_few_columns_that_matter_among_many(xor):
+    random, frame = np.random.default_rng(0), xor(2000)
+    frame = frame.with_columns(
+        *(pl.Series(f"noise{at}", random.choice(list("abc"), 2000)) for at in range(45)),
+        age=pl.when(pl.col("age") > 30).then(pl.lit("old")).otherwise(pl.lit("young")),
+        kind=pl.when((pl.col("age") > 30) ^ (pl.col("hours") > 20)).then(pl.lit("odd")).otherwise(pl.lit("even")),
+    )
+    model = sortwell.train(frame[:1500], "kind", out="m")
+    assert ("xgboost" in model.learner, sortwell.evaluate("m", frame[1500:]).top1 > 0.97) == (True, True)

@@ -25,11 +25,11 @@ def find():
         outcome = None
         if precision:
             job = FileFill(table, target, model, LabelOptions(), FillOptions(precision=precision))
-            job.settle(job.look(table.read()))
+            job.settle(seen := job.look(table.read()))
             for batch in table.batches():
                 job(batch)
             outcome = job.outcome
-            outcome.advise(model.record, job.cutoff)
+            outcome.advise(model.record, job.cutoff, seen.sample)
         return Findings("shop.csv", table.facts, model, model.quality, True, answers, examples.rows, outcome)
 
     return find

@@ -101,5 +101,5 @@ def test_missing_java_or_pyspark_is_named(model, expenses, monkeypatch):
     done = command(model, expenses, JAVA_HOME="nowhere")
     assert (done.returncode, done.stderr.startswith("Error: Spark needs Java")) == (2, True)
     monkeypatch.setitem(sys.modules, "pyspark.sql", None)
-    with pytest.raises(sortwell.SortwellError, match=r"sortwell\[spark\]"):
+    with pytest.raises(sortwell.SortwellError, match="Install the spark extra"):
         sortwell.predict(model, "t.csv", spark="local")

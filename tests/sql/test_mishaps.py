@@ -116,7 +116,9 @@ def test_a_wrong_password_or_a_missing_driver_is_one_message(shop, monkeypatch):
     assert "Cannot connect" in refusal("runs", shop.url.replace("-Pw", "-wrong"))
     assert "%40" in refusal("runs", shop.url.replace("s3cret", "a@s3cret"))
     monkeypatch.setitem(sys.modules, "psycopg" if shop.kind == "postgresql" else "pymysql", None)
-    assert f"sortwell[{shop.kind.removesuffix('ql') if shop.kind != 'mysql' else 'mysql'}]" in refusal("runs", shop.url)
+    assert ('pip install "psycopg[binary]' if shop.kind == "postgresql" else 'pip install "pymysql') in refusal(
+        "runs", shop.url
+    )
 
 
 @SERVERS

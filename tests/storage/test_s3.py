@@ -85,5 +85,5 @@ def test_what_is_missing_is_named(monkeypatch):
     with pytest.raises(SortwellError, match="s3://bucket/key"):
         sortwell.load("s3://shop")
     monkeypatch.setitem(sys.modules, "botocore", None)
-    with pytest.raises(SortwellError, match=r"sortwell\[s3\]"):
+    with pytest.raises(SortwellError, match="Install the s3 extra"):
         sortwell.read(SOURCE)

@@ -129,4 +129,4 @@ def test_a_new_model_is_swapped_in_without_a_dropped_request(serve, model, expen
     enough.set()
     asking.join()
     assert list(dict.fromkeys(seen)) == ["Travel", "TRAVEL"]
-    assert (running.stop(), running.process.returncode) == ("", 0)
+    assert (running.stop(), running.process.returncode) == ("Swapped in the new m.\n", 0)

@@ -130,3 +130,10 @@ def test_the_check_tab_works_through_suspect_labels(expenses):
         assert (card["row"], card["given"]["label"], card["suggestions"][0]["label"]) == (7, "Food", "Travel")
         decide(desk, "Travel", card=card)
         assert desk.next_suspect("ann")["card"] is None
+
+
+def test_taking_back_shows_the_suggestions_that_were_seen():
+    with review("t.csv", "category", None) as desk:
+        card = until(lambda: (card := desk.next_empty("ann")["card"])["suggestions"] and card)
+        decide(desk, "Gifts", card=card)
+        assert desk.take_back("ann")["suggestions"] == card["suggestions"]

@@ -61,7 +61,7 @@ class Designing:
 
     def __post_init__(self) -> None:
         check_table_out(self.out, [*self.inputs, self.scheme], self.overwrite)
-        check_report(self.report, [*self.inputs, self.out, self.scheme])
+        check_report(self.report, [*self.inputs, self.out, self.scheme], self.overwrite)
         if self.scheme is not None:
             refuse_inputs(self.scheme, "--scheme", self.inputs)
 

@@ -54,6 +54,8 @@ def filled_name(source: storage.Address, word: str = "filled") -> str:
 
 def target_for(table: Table, target: str | None, model: Model | None) -> str:
     """A table may lack the column that a given model was trained for. The fill then adds it."""
+    if not (target or model) and marks.STATUS in table.columns and len(names := history.filled_columns(table)) == 1:
+        return names[0]
     if not (wanted := target or (model and model.target)):
         raise SortwellError("Name the column to fill with --target.")
     try:
@@ -104,7 +106,7 @@ def fill(
     refuse_unknown(options, ReadOptions, Settings, FillOptions, ApplyOptions, RollOptions)
     settings, asked = Settings.pick(options), FillOptions.pick(options)
     check_table_out(out, [source, model], overwrite)
-    check_report(report, [source, model, out])
+    check_report(report, [source, model, out], overwrite)
     given = None if model is None else load(model, embeddings=settings.embeddings)
     if (spark or is_spark(source)) and (given is None or (storage.is_database(source) and out is None)):
         raise SortwellError("On Spark, a fill needs --model, and a database is not filled in place.")
@@ -135,7 +137,7 @@ def fill(
             result.write(table, out, job, seen.rows)
             outcome = job.outcome
     vars(result).update(outcome.counts(), rows=seen.rows)
-    result.advise(findings.model.record, job.cutoff)
+    result.advise(findings.model.record, job.cutoff, seen.sample)
     result.findings = replace(findings, fill=result, out=result.out)
     write_findings(report, result.findings)
     return result

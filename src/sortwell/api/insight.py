@@ -45,10 +45,10 @@ class Comparison(Result):
         return sorted(figures, key=lambda label: -figures[label]["support"])
 
 
-def compare(source: Any, target: str, *, report: Out = None, **options: Any) -> Comparison:
+def compare(source: Any, target: str, *, report: Out = None, overwrite: bool = False, **options: Any) -> Comparison:
     """Measure ever richer features, then each learner, on one split, and say which gains are more than noise."""
     refuse_unknown(options, ReadOptions, Settings)
-    check_report(report, [source])
+    check_report(report, [source], overwrite)
     table = open_labelled(source, ReadOptions.pick(options), target)
     examples = gather(table, target, Settings.pick(options))
     ladder = comparing.compare(examples)
@@ -95,7 +95,7 @@ def explain(
     if top < 1:
         raise SortwellError(f"--top takes a whole number from 1 up, not {top}.")
     check_table_out(out, [source, model], overwrite)
-    check_report(report, [source, model, out])
+    check_report(report, [source, model, out], overwrite)
     loaded = load_with(model.fine if isinstance(model, Rolled) else model, options)
     if group is not None:
         names = [each["group"] for each in loaded.groups] if isinstance(loaded, Grouped) else []
@@ -187,7 +187,7 @@ def check(
     refuse_unknown(options, ReadOptions, Settings)
     settings = Settings.pick(options)
     check_table_out(out, [source], overwrite)
-    check_report(report, [source, out])
+    check_report(report, [source, out], overwrite)
     clock = Clock(settings.time_limit)
     table = open_labelled(source, ReadOptions.pick(options), target)
     examples = gather(table, target, settings)

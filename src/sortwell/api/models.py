@@ -107,7 +107,7 @@ def train(
     refuse_unknown(options, ReadOptions, Settings)
     settings = Settings.pick(options)
     check_model_out(out, [source], overwrite)
-    check_report(report, [source, out])
+    check_report(report, [source, out], overwrite)
     if (spark or is_spark(source)) and not settings.by:
         raise SortwellError("Spark trains one model for each group, so it needs --by. One model trains on one machine.")
     with placed(source, spark, ReadOptions.pick(options), target) as (table, spread):
@@ -128,11 +128,17 @@ class Evaluation(Quality, Result):
 
 
 def evaluate(
-    model: Model | storage.Address, source: Any, *, target: str | None = None, report: Out = None, **options: Any
+    model: Model | storage.Address,
+    source: Any,
+    *,
+    target: str | None = None,
+    report: Out = None,
+    overwrite: bool = False,
+    **options: Any,
 ) -> Evaluation:
     """Compare a model's suggestions with the labels in a table. `target` is needed only if its name differs there."""
     refuse_unknown(options, ReadOptions, LabelOptions, ModelOptions, RollOptions)
-    check_report(report, [source, model])
+    check_report(report, [source, model], overwrite)
     loaded = load_with(model, options)
     target = target or loaded.target
     table = open_labelled(source, ReadOptions.pick(options), target)

@@ -40,7 +40,7 @@ def check_out(
     storage.check_writable(out)
     if not overwrite and storage.has_content(out) and not remade(out):
         raise SortwellError(
-            f"{out} already exists, and may hold someone's work. Choose another name, or pass --overwrite."
+            f"{out} already exists, and may hold someone's work. Choose another name for {flag}, or pass --overwrite."
         )
 
 
@@ -65,12 +65,16 @@ def check_model_out(out: Out, inputs: Sequence[Any], overwrite: bool) -> None:
         check_out(out, "--out", inputs, overwrite, archive.holds)
 
 
-def check_report(report: Out, others: Sequence[Any]) -> None:
+def _is_report(out: storage.Address) -> bool:
+    with storage.reading(out) as file:
+        return " · sortwell</title>".encode() in file.read(4096)
+
+
+def check_report(report: Out, others: Sequence[Any], overwrite: bool) -> None:
     if report is not None:
-        storage.check_writable(report)
         if PurePath(report).suffix.lower() not in (".html", ".htm"):
             raise SortwellError(f"--report writes a web page, so its name must end in .html, not {str(report)!r}.")
-        refuse_inputs(report, "--report", others)
+        check_out(report, "--report", others, overwrite, _is_report)
 
 
 def write_page(report: storage.Address, draw: Callable[[], str]) -> None:

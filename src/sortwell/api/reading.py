@@ -29,10 +29,12 @@ def read(source: Any, *, typed: bool = False, **options: Any) -> pl.DataFrame:
     return frame.with_columns(converter(frame).values())
 
 
-def inspect(source: Any, target: str | None = None, *, report: Out = None, **options: Any) -> inspection.Inspection:
+def inspect(
+    source: Any, target: str | None = None, *, report: Out = None, overwrite: bool = False, **options: Any
+) -> inspection.Inspection:
     """How a table is read, its columns and class sizes, its duplicates, and columns that give the target away."""
     refuse_unknown(options, ReadOptions, Settings)
-    check_report(report, [source])
+    check_report(report, [source], overwrite)
     found = inspection.inspect(open_labelled(source, ReadOptions.pick(options), target), target, Settings.pick(options))
     if report is not None:
         from sortwell.report.inspection import inspection_page

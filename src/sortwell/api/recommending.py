@@ -75,7 +75,7 @@ def recommend(
     refuse_twins({"--out": out, "--weights-out": weights_out})
     check_table_out(out, inputs, overwrite)
     check_table_out(weights_out, inputs, overwrite, flag="--weights-out")
-    check_report(report, [*inputs, out, weights_out])
+    check_report(report, [*inputs, out, weights_out], overwrite)
     listed = open_table(pl.DataFrame(items.toArrow()) if is_spark(items) else items)
     listed.name = listed.name.replace("The table", "The table of items")
     catalogue = Catalogue.of(Rows(listed), asked.item)

@@ -84,7 +84,9 @@ def _metis(links: Matrix, count: int, imbalance: float, seed: int, tries: int) -
     try:
         import pymetis
     except ImportError:
-        raise SortwellError(f"METIS is not installed. {install_hint('graph')}, or pass --method spectral.") from None
+        raise SortwellError(
+            f"METIS is not installed, and only --method spectral does without. {install_hint('graph')}"
+        ) from None
     options = pymetis.Options(ufactor=max(int(1000 * imbalance), 1), seed=seed % 2**31, ncuts=tries)
     lightest = max(links.values.min(), links.values.max() / _WHOLE_WEIGHTS) / (1 if np.ptp(links.values) == 0 else 8)
     whole = np.ceil(links.values / lightest).astype(np.int64)

@@ -74,6 +74,7 @@ def demo(serve: bool, port: int, **options: Any) -> Shown:
 @takes.source
 @takes.target("The category column.")
 @takes.report
+@takes.overwrite
 @flags(ReadOptions)
 @flags(Settings, only=["empty_as", "keep_label", "ignore", "columns", "kind", "exact_labels"])
 def inspect(source: str, **options: Any) -> Shown:
@@ -103,6 +104,7 @@ def train(source: str, out: str, **options: Any) -> Shown:
 @takes.source
 @takes.target("The column with the true labels, if its name is not the model's.")
 @takes.report
+@takes.overwrite
 @flags(ReadOptions, LabelOptions, ModelOptions, RollOptions)
 def evaluate(model: str, source: str, **options: Any) -> Shown:
     """Measure a model on labelled rows that it has not seen."""
@@ -142,7 +144,7 @@ def predict(model: str, source: str, **options: Any) -> Shown:
 
 @command("fill products.xlsx --target category --out filled.xlsx --report report.html")
 @takes.source
-@takes.target("The column to fill; the model's own if --model is given.")
+@takes.target("The column to fill; unless given, that of --model or of an earlier fill.")
 @click.option("--model", metavar="MODEL", help="Use this model, and train nothing.")
 @takes.out("The table to write; for a file, NAME.filled.EXT unless given.", required=False)
 @takes.report
@@ -182,7 +184,7 @@ def runs(url: str, ddl: bool, ledger: str | None) -> Shown:
 
 @command("undo filled.xlsx --out undone.xlsx\n  sortwell undo postgresql://host/shop --run ID")
 @takes.source
-@takes.out("For a file: the table to write.", required=False)
+@takes.out("For a file: the table to write; NAME.undone.EXT unless given.", required=False)
 @click.option("--run", metavar="ID", help="For a database: the fill to take back.")
 @takes.target("The filled column, where it cannot be told from the others.")
 @click.option("--clean", is_flag=True, help="Also drop the sortwell_ columns, and with them the record of rejections.")
@@ -191,8 +193,14 @@ def runs(url: str, ddl: bool, ledger: str | None) -> Shown:
 @flags(ApplyOptions, only=["lock_timeout"])
 def undo(source: str, **options: Any) -> Shown:
     """Take back a fill, keeping what a person has changed or confirmed."""
+    from sortwell.api.filling import filled_name
+
     if not (is_database(source) or options["out"]):
-        raise sortwell.SortwellError("Name the file to write with --out.")
+        options["out"] = filled_name(source, "undone")
     result = sortwell.undo(source, **options)
-    counts = f"Restored {result.restored:,} cells, and kept {result.kept:,} that a person had changed or confirmed."
+    counts = (
+        f"Restored {result.restored:,} cells, and kept {result.kept:,} that a person had changed, confirmed or deleted."
+    )
+    if not (result.restored or result.kept):
+        counts = "Nothing was left to restore: this fill was undone before, or wrote no cell."
     return Shown(result.to_json(), [counts, *wrote(result.out)])

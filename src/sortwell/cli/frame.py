@@ -42,20 +42,27 @@ class _Command(click.Command):
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, rare in (("Options", False), ("More options", True)):
-            chosen = [each for each in self.get_params(ctx) if isinstance(each, _Rare) == rare]
+            chosen = [
+                each
+                for each in self.get_params(ctx)
+                if isinstance(each, click.Option) and isinstance(each, _Rare) == rare
+            ]
             if records := [record for each in chosen if (record := each.get_help_record(ctx))]:
                 with formatter.section(title):
                     formatter.write_dl(records)
 
 
-def flags(*kinds: type[Options], only: Iterable[str] | None = None) -> Decorator:
-    """A flag that is not given arrives as None, which the option classes take for their default."""
+def flags(*kinds: type[Options], only: Iterable[str] | None = None, **defaults: str) -> Decorator:
+    """A flag that is not given arrives as None, which the option classes take for their default.
+
+    `defaults` are those that help shows where the command has its own.
+    """
 
     def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
         for option in reversed([option for kind in kinds for option in kind.declared()]):
             if only is not None and option.name not in only:
                 continue
-            facts, default = option.metadata, option.metadata["default"]
+            facts, default = option.metadata, defaults.get(option.name, option.metadata["default"])
             function = click.option(
                 flag_of(option.name),
                 cls=click.Option if facts["common"] else _Rare,
@@ -65,6 +72,25 @@ def flags(*kinds: type[Options], only: Iterable[str] | None = None) -> Decorator
         return function
 
     return decorate
+
+
+class _Hinted(click.types.StringParamType):
+    """Any text passes, since the option classes check it. The shell is offered these words, or else file names."""
+
+    def __init__(self, words: Iterable[str] = ()) -> None:
+        self._words = list(words)
+
+    def shell_complete(self, ctx: click.Context, param: click.Parameter, incomplete: str) -> list[Any]:
+        hints = click.Choice(self._words) if self._words else click.Path()
+        return hints.shell_complete(ctx, param, incomplete)
+
+
+def _completing(parameter: click.Parameter) -> _Hinted | None:
+    """By the shape that help shows."""
+    shape = parameter.metavar or ""
+    if isinstance(parameter, click.Argument) or re.search("FILE|MODEL|FOLDER", shape):
+        return _Hinted()
+    return _Hinted(shape.split("|")) if re.fullmatch(r"[a-z]+(\|[a-z]+)+", shape) else None
 
 
 def _say(text: str, err: bool = False) -> None:
@@ -118,6 +144,8 @@ def command(example: str, group: click.Group = main) -> Decorator:
         made.params.append(
             click.Option(["--json", "as_json"], is_flag=True, help="Print one JSON object and nothing else.")
         )
+        for each in made.params:
+            each.type = _completing(each) or each.type
         return made
 
     return decorate

@@ -23,6 +23,7 @@ _MOST_CLASSES, _MOST_ROWS = 40, 10
 @takes.source
 @takes.target("The column to learn.", required=True)
 @takes.report
+@takes.overwrite
 @flags(ReadOptions, Settings)
 def compare(source: str, **options: Any) -> Shown:
     """Measure richer and richer features, then each learner."""

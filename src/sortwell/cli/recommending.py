@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 @click.option(
     "--method", default="mid", metavar="mid|miq", show_default=True, help="Subtract redundancy, or divide by it."
 )
+@takes.out("Also write them as a table.", required=False)
+@takes.overwrite
 @takes.spark
 @flags(ReadOptions)
 @flags(Settings, only=SELECT_OPTIONS)
@@ -32,7 +34,9 @@ def select(source: str, **options: Any) -> Shown:
     result = sortwell.select(source, **options)
     rows = [[each["name"], f"{each['relevance']:.3f}", f"{each['redundancy']:.3f}"] for each in result.features]
     left_out = [f"Left out: {some(f'{name} ({why})' for name, why in result.left_out.items())}"] * bool(result.left_out)
-    return Shown(result.to_json(), [*grid([["feature", "relevance, bits", "redundancy"], *rows]), *left_out])
+    return Shown(
+        result.to_json(), [*grid([["feature", "relevance, bits", "redundancy"], *rows]), *left_out, *wrote(result.out)]
+    )
 
 
 @command("recommend events.csv --items items.csv --customers customers.csv --organisation firm --out picks.csv")

@@ -21,7 +21,7 @@ from sortwell.options import FillOptions, LabelOptions, ReadOptions, RollOptions
 @click.option("--port", default=8000, show_default=True, help="0 takes a free one.")
 @takes.overwrite
 @flags(FillOptions, only=["precision"])
-@flags(ReadOptions, Settings, RollOptions)
+@flags(ReadOptions, Settings, RollOptions, effort="fast")
 def serve(source: str | None, **options: Any) -> Shown:
     """Open the review page over a table, or serve a model's API."""
     from sortwell.web import server
@@ -62,7 +62,7 @@ def _folder(kind: str, model: str, out: str) -> Shown:
 
 @command("export mlflow products.sortwell --out products-mlflow", export)
 @takes.model
-@takes.out("A new folder.", "DIR")
+@takes.out("A new folder.", "FOLDER")
 def mlflow(model: str, out: str) -> Shown:
     """Write an MLflow pyfunc model, with no pickle."""
     return _folder("mlflow", model, out)
@@ -70,7 +70,7 @@ def mlflow(model: str, out: str) -> Shown:
 
 @command("export sagemaker products.sortwell --out products-sagemaker", export)
 @takes.model
-@takes.out("A new folder.", "DIR")
+@takes.out("A new folder.", "FOLDER")
 def sagemaker(model: str, out: str) -> Shown:
     """Write a Dockerfile, model.tar.gz and a launch script."""
     return _folder("sagemaker", model, out)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import difflib
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 
 _MOST_LISTED = 8
 _FEW_HELD_OUT = 100
+_MOST_COMPARED = 50
 
 
 def next_command(purpose: str, *words: object) -> str:
@@ -42,6 +44,16 @@ def grid(rows: Sequence[Sequence[str]]) -> Iterator[str]:
 def _spellings(spellings: dict[str, list[str]]) -> Iterator[str]:
     if spellings:
         yield "Read as one class: " + some(" = ".join(map(repr, [label, *rest])) for label, rest in spellings.items())
+
+
+def _slips(model: Model) -> Iterator[str]:
+    """Classes of one row whose name is nearly that of a larger one. Codes are meant to be alike."""
+    sizes = dict(zip(model.labels, model.sizes.tolist(), strict=True))
+    lone = [label for label, size in sizes.items() if size == 1 and not any(map(str.isdigit, label))]
+    larger = [label for label, size in sizes.items() if size > 1]
+    alike = {label: difflib.get_close_matches(label, larger, 1, 0.9) for label in lone[:_MOST_COMPARED]}
+    if pairs := [f"{label!r} for {near[0]!r}" for label, near in alike.items() if near]:
+        yield f"Perhaps misspelt, in one row each: {some(pairs)}"
 
 
 def of_quality(quality: Quality, rows: str) -> Iterator[str]:
@@ -75,6 +87,7 @@ def of_model(model: Model) -> Iterator[str]:
     if model.left_out:
         yield "Left out: " + some(f"{name} ({why})" for name, why in model.left_out.items())
     yield from _spellings(model.known.spellings)
+    yield from _slips(model)
     yield from of_quality(model.named().quality, "held-out rows")
     yield from of_two_classes(model.named().quality)
     if model.selected:
@@ -102,6 +115,8 @@ def of_fill(result: Filled, verb: str = "Filled", locked: str = "formula, error 
     else:
         right = f"; an estimated {result.estimated_precision:.1%} of them are right" if result.filled else ""
         yield f"{verb} {result.filled:,} of {result.empty:,} empty cells ({result.filled / result.empty:.0%}){right}."
+    if result.filled_before:
+        yield f"Kept from earlier fills, and not learnt from until confirmed: {result.filled_before:,}."
     if result.unsure or result.no_evidence:
         yield f"Left for a person: {result.unsure:,} unsure, and {result.no_evidence:,} with nothing to go on."
     if result.locked:
@@ -122,7 +137,7 @@ def of_fill_in_place(result: FilledInPlace) -> Iterator[str]:
         rows = [["key", "new value", "confidence", "inputs"]]
         for each in result.sample:
             value = f"{each['name']} ({each['value']})" if each["name"] else each["value"]
-            inputs = brief(" | ".join(filter(None, each["inputs"].values())), 60)
+            inputs = brief(", ".join(f"{name}: {cell}" for name, cell in each["inputs"].items() if cell), 90)
             rows.append([", ".join(each["key"].values()), value, f"{each['confidence']:.1%}", inputs])
         yield from grid(rows)
     if result.triggers:
@@ -136,11 +151,13 @@ def of_fill_in_place(result: FilledInPlace) -> Iterator[str]:
 
 
 def of_runs(found: Runs) -> Iterable[str]:
+    from sortwell.filling.sql.writing import BY_A_PERSON
+
     rows = [["run", "time (UTC)", "table", "column", "filled", "confirmed", ""]]
-    for run in (run for run in found.runs if run["model"] != "review"):
+    for run in (run for run in found.runs if run["model"] != BY_A_PERSON):
         counts = f"{run['filled']:,}", f"{run['confirmed']:,}", "undone" * run["undone"]
         rows.append([run["run"], run["time"][:19], run["table"], run["column"], *counts])
-    reviewed = sum(run["filled"] for run in found.runs if run["model"] == "review" and not run["undone"])
+    reviewed = sum(run["filled"] for run in found.runs if run["model"] == BY_A_PERSON and not run["undone"])
     by_people = [f"People have decided {reviewed:,} cells on the review page."] * bool(reviewed)
     return [*grid(rows), *by_people] if found.runs else ["No fill has been applied to this database."]
 

@@ -20,13 +20,17 @@ class Numbered(NamedTuple):
 
 @helper
 def _count(term: int, first: int, end: int, where: Array, columns: Array, values: Array) -> int:
-    """Count a term in the group that spans `first` to `end`, and give its new end. `where` may hold anything."""
-    at = np.uint64(first + where[np.uint32(term)])
-    if at < np.uint64(end) and columns[at] == term:
+    """Count a term in the group that spans `first` to `end`, and give its new end. `where` may hold anything.
+
+    Whether a term is known cannot be foretold, so an unknown one is written too, beyond the end.
+    """
+    slot, last = np.uint32(term + 1), np.uint64(end)
+    at = min(np.uint64(first + where[slot]), last)
+    if (at < last) & (columns[at] == np.uint32(term)):
         values[at] += 1
         return end
-    where[np.uint32(term)], columns[np.uint64(end)], values[np.uint64(end)] = end - first, term, 1
-    return end + 1
+    where[slot], columns[last], values[last] = end - first, term, 1
+    return end + (term >= 0)
 
 
 @kernel
@@ -44,24 +48,15 @@ def _count_all(
         first = end = starts[2 * row]
         own, missing = tokens[token_starts[row] : token_starts[row + 1]], 0
         for word in own:
-            if stems[word] >= 0:
-                end = _count(stems[word], first, end, where, columns, values)
-            else:
-                missing += 1
+            end, missing = _count(stems[word], first, end, where, columns, values), missing + (stems[word] < 0)
         for run in runs[run_starts[row] : run_starts[row + 1]]:
-            if run >= 0:
-                end = _count(run, first, end, where, columns, values)
-            else:
-                missing += 1
+            end, missing = _count(run, first, end, where, columns, values), missing + (run < 0)
         starts[2 * row + 1], unknown[2 * row] = end, missing
 
         first, missing = end, 0
         for word in own:
-            for gram in range(np.uint64(gram_starts[word]), np.uint64(gram_starts[word + 1])):
-                if grams[gram] >= 0:
-                    end = _count(grams[gram], first, end, where, columns, values)
-                else:
-                    missing += 1
+            for at in range(np.uint64(gram_starts[word]), np.uint64(gram_starts[word + 1])):
+                end, missing = _count(grams[at], first, end, where, columns, values), missing + (grams[at] < 0)
         starts[2 * row + 2], unknown[2 * row + 1] = end, missing
 
 
@@ -115,7 +110,7 @@ class Counts:
         columns, values = np.empty(most, np.uint32), np.empty(most, np.float32)
         unknown = np.empty(len(starts) - 1, np.int64)
         text = words.starts, words.tokens, terms.run_starts, terms.gram_starts
-        _count_all(text, tuple(numbered), np.empty(width, np.uint32), (starts, columns, values), unknown)
+        _count_all(text, tuple(numbered), np.empty(width + 1, np.uint32), (starts, columns, values), unknown)
         return cls(Matrix(starts, columns[: starts[-1]], values[: starts[-1]], width), unknown)
 
     def renumber(self, places: Array, width: int) -> None:

@@ -42,23 +42,24 @@ def lower_bound(hits: Array | int, count: Array | int) -> Array:
 
 @dataclass(frozen=True)
 class Sample:
-    """The strengths of the distinct new rows to fill, or of a fair share of them. It adds up, in bounded memory."""
+    """The distinct new rows to fill, or a fair share of them. It adds up, in bounded memory."""
 
     identities: Array
     strengths: Array
+    confidences: Array
 
     @classmethod
     def of(cls, suggestions: Suggestions) -> "Sample":
         new = suggestions.evidence & ~suggestions.repeat
-        return cls._first(suggestions.identity[new], suggestions.strength[new])
+        return cls._first(suggestions.identity[new], suggestions.strength[new], suggestions.probabilities[0][new])
 
     @classmethod
-    def _first(cls, identities: Array, strengths: Array) -> "Sample":
+    def _first(cls, identities: Array, *figures: Array) -> "Sample":
         keys, first = np.unique(identities, return_index=True)
-        return cls(keys[:_MOST_SAMPLED], strengths[first[:_MOST_SAMPLED]])
+        return cls(keys[:_MOST_SAMPLED], *(each[first[:_MOST_SAMPLED]] for each in figures))
 
     def __add__(self, other: "Sample") -> "Sample":
-        return self._first(np.append(self.identities, other.identities), np.append(self.strengths, other.strengths))
+        return self._first(*map(np.append, vars(self).values(), vars(other).values()))
 
 
 def mistake_factor(held_out: Array, right: Array, to_fill: Array) -> float:

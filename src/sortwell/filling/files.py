@@ -78,6 +78,7 @@ class FileFill:
         own = marks.own_fills(batch, self._target)
         confirmed = marks.status_of(batch) == "confirmed"
         keeps = (own | confirmed) & ~found.empty
+        self.outcome.filled_before += int(own.sum())
         rows = found.empty.arg_true()
 
         def column(old: pl.Series, new: pl.Series) -> pl.Series:

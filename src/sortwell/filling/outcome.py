@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from sortwell.filling.cutoff import Cutoff, Threshold, rows_needed
+from sortwell.filling.cutoff import Cutoff, Sample, Threshold, rows_needed
 from sortwell.model.suggestions import Record, Suggestions
 from sortwell.native import Array
 from sortwell.result import Result
@@ -27,6 +27,8 @@ class Outcome(Result):
     """Unsure rows that would have got a value that was undone or cleared before."""
     locked: int = 0
     """Formula, error and merged cells in the target; in a database, empty rows whose key is NULL."""
+    filled_before: int = 0
+    """In a file: cells that an earlier fill wrote, and that no person has confirmed or changed."""
     estimated_precision: float | None = None
     mistake_factor: float = 1.0
     """How many times the odds of a mistake are higher in the rows to fill than in held-out rows."""
@@ -51,7 +53,7 @@ class Outcome(Result):
 
     def __add__(self, other: "Outcome") -> "Outcome":
         total = Outcome(self.precision)
-        for name in ("empty", "filled", "no_evidence", "rejected", "locked"):
+        for name in ("empty", "filled", "no_evidence", "rejected", "locked", "filled_before"):
             setattr(total, name, getattr(self, name) + getattr(other, name))
         total.unsure = total.empty - total.filled - total.no_evidence
         if total.filled:
@@ -59,7 +61,7 @@ class Outcome(Result):
             total.estimated_precision = right / total.filled
         return total
 
-    def advise(self, record: Record, cutoff: Cutoff) -> None:
+    def advise(self, record: Record, cutoff: Cutoff, sample: Sample) -> None:
         """Say why rows were left, once all are counted."""
         self.mistake_factor = cutoff.factor
         new = ~record.repeat
@@ -73,20 +75,31 @@ class Outcome(Result):
             )
         elif self.unsure:
             if cutoff.factor >= _CLEARLY_HARDER:
+                cause = "hold new classes or come from a new source"
                 notes.append(
-                    "The empty rows look harder than the labelled ones, as when they hold new classes or come from a "
-                    "new source, so the cut-off was raised. Labelling some of them helps most."
+                    "The empty rows look harder than the labelled ones, as when they "
+                    f"{'are what an earlier fill left' if self.filled_before else cause}, so the cut-off was raised. "
+                    "Labelling some of them helps most."
                 )
             if cutoff.new.confidence == math.inf:
-                lower = (p for p in _LOWER_PRECISIONS if Threshold.find(record, new, p, cutoff.factor).precision)
-                instead = f" --precision {reachable} can be met." if (reachable := next(lower, None)) else ""
-                notes.append(f"Held-out rows cannot show {self.precision * 100:g}% at any cut-off.{instead}")
+                notes.append(f"Held-out rows cannot show {self.precision * 100:g}% for these rows at any cut-off.")
                 self.more_labels_needed = _labels_to_show(record, self.precision, cutoff.factor)
                 if self.more_labels_needed:
                     notes.append(f"About {self.more_labels_needed:,} more labels would do at today's accuracy.")
+        if self.unsure and not cutoff.new.clears(sample.confidences, sample.strengths).any():
+            notes += _offer(record, sample, self.precision, cutoff.factor)
         if self.rejected:
-            notes.append(f"{self.rejected:,} values were undone or cleared before; --refill writes them again.")
+            notes.append(f"Undone or cleared before, and so left: {self.rejected:,}. --refill writes them again.")
         self.advice = " ".join(notes) or None
+
+
+def _offer(record: Record, sample: Sample, asked: float, factor: float) -> list[str]:
+    """The highest lower precision at which some of these rows would be filled."""
+    for precision in (each for each in _LOWER_PRECISIONS if each < asked):
+        threshold = Threshold.find(record, ~record.repeat, precision, factor)
+        if (passes := threshold.clears(sample.confidences, sample.strengths)).any():
+            return [f"--precision {precision} would fill about {math.ceil(100 * passes.mean())}% of the unsure ones."]
+    return []
 
 
 def _labels_to_show(record: Record, precision: float, factor: float) -> int:

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from sortwell.errors import ColumnError
 from sortwell.tables import as_text
 
 PREFIX = "sortwell_"
@@ -13,6 +14,7 @@ WAS = "sortwell_was"
 REJECTED = "sortwell_rejected"
 """The fills of a cell that were undone or cleared. Only files that need it have this column."""
 ALL = STATUS, CONFIDENCE, *SUGGESTIONS, WAS, REJECTED
+_STATUSES = ["given", "filled", "confirmed", "unsure", "no_evidence", ""]
 
 
 def is_mark(name: str) -> bool:
@@ -27,8 +29,14 @@ def text_of(frame: pl.DataFrame, name: str) -> pl.Series:
 
 
 def status_of(frame: pl.DataFrame) -> pl.Series:
-    """The status as a person may have typed it, made plain."""
-    return text_of(frame, STATUS).fill_null("").str.strip_chars().str.to_lowercase()
+    """The status as a person may have typed it, made plain. Any other word could mean yes or no, and is refused."""
+    status = text_of(frame, STATUS).fill_null("").str.strip_chars().str.to_lowercase()
+    if len(others := status.filter(~status.is_in(_STATUSES))):
+        raise ColumnError(
+            f"Column {STATUS!r} holds {others[0]!r}, which is no status. To accept a filled value, type 'confirmed'. "
+            "To reject one, leave the status at 'filled', and clear or change the value itself."
+        )
+    return status
 
 
 def own_fills(frame: pl.DataFrame, target: str) -> pl.Series:

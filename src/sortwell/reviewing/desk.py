@@ -49,13 +49,15 @@ class Desk:
         given = sorted({store.cells[row] or "" for row in np.flatnonzero(store.states == GIVEN).tolist()})
         self._names = store.table.label_names(store.target)
         self._labels = dict.fromkeys([*(self._given.labels if self._given else ()), *given, *self._names])
-        self._receipts: dict[str, list[tuple[int, Any]]] = defaultdict(list)
+        self._receipts: dict[str, list[tuple[int, Any, dict[str, Any]]]] = defaultdict(list)
+        self._cards: dict[str, dict[str, Any]] = {}
+        """What each reviewer was last shown."""
         self._skipped: dict[str, set[int]] = defaultdict(set)
         self._leases: dict[str, tuple[int, float]] = {}
         self._suspects: dict[int, str] | None = None
         self._fills = store.fills()
         self._again = list[int]()
-        self._unlearnt = 10**9
+        self._unlearnt = _LEAST_TO_RETRAIN
         self._wants_check = False
 
     def close(self) -> None:
@@ -184,8 +186,8 @@ class Desk:
         row = next((row for row in map(int, rows) if row not in taken and row not in self._skipped[reviewer]), None)
         if row is None:
             return None
-        self._leases[reviewer] = row, now
-        return self.card(row)
+        self._leases[reviewer], self._cards[reviewer] = (row, now), self.card(row)
+        return self._cards[reviewer]
 
     def next_empty(self, reviewer: str) -> dict[str, Any]:
         with self._lock:
@@ -229,7 +231,9 @@ class Desk:
             label = label if label is None else self._spelled(label)
             rows = [row, *self._twins(row)] if together and store.states[row] == EMPTY else [row]
             before = np.count_nonzero(store.states[rows] == EMPTY)
-            self._receipts[reviewer].append((row, store.write(rows, label, reviewer)))
+            card = self._cards.get(reviewer, {})
+            seen = {"suggestions": card["suggestions"]} if card.get("row") == row else {}
+            self._receipts[reviewer].append((row, store.write(rows, label, reviewer), seen))
             count = max(int(before - np.count_nonzero(store.states[rows] == EMPTY)), 1)
             if label is None:
                 self._again.append(row)
@@ -261,12 +265,14 @@ class Desk:
             store = self._current()
             if not self._receipts[reviewer]:
                 raise SortwellError("There is nothing to undo.")
-            row, receipt = self._receipts[reviewer][-1]
+            row, receipt, seen = self._receipts[reviewer][-1]
             store.take_back(receipt, reviewer)
             self._receipts[reviewer].pop()
             self._again.append(row)
-            self.decided, self._unlearnt = self.decided - 1, self._unlearnt + 1
-            return self.card(row)
+            self.decided, self._unlearnt = self.decided - 1, _LEAST_TO_RETRAIN
+            # The model may have learnt the decision, and would only echo it.
+            self._cards[reviewer] = self.card(row) | seen
+            return self._cards[reviewer]
 
     def undo_run(self, reviewer: str, run: str) -> int:
         with self._lock:
@@ -275,5 +281,5 @@ class Desk:
                 raise SortwellError(f"There is no run {run!r} to undo.")
             restored = store.undo(fills, reviewer)
             self._fills = [each for each in self._fills if each is not fills]
-            self._unlearnt = 10**9
+            self._unlearnt = _LEAST_TO_RETRAIN
             return restored

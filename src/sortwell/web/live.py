@@ -31,5 +31,6 @@ class LiveModel:
                 self._seen = now
                 try:
                     self.model = self._load()
+                    print(f"Swapped in the new {self._address}.", file=sys.stderr)
                 except (sortwell.SortwellError, OSError) as error:
                     print(f"Keeping the old model: {error}", file=sys.stderr)

@@ -101,5 +101,7 @@ def serve(
                 desk.card(row)
         url = f"http://{f'[{host}]' if ':' in host else host}:{listening.getsockname()[1]}/"
         print(f"Serving at {url} until you press Ctrl-C.", file=sys.stderr, flush=True)
+        if desk and (out := getattr(desk.store, "out", None)):
+            print(f"Decisions go to {out}.", file=sys.stderr, flush=True)
         ready(url)
         run(Guard(app, token), listening)

@@ -77,11 +77,12 @@ def propose(
         )
         before = rejected(Ledgers(session, table.options.ledger), cells, rows).to_numpy()
 
-    cutoff = Cutoff.choose(model.record, Sample.of(suggestions), options.precision)
+    sample = Sample.of(suggestions)
+    cutoff = Cutoff.choose(model.record, sample, options.precision)
     sure = cutoff.passes(suggestions)
     barred = sure & before & np.bool(not options.refill)
     outcome.count(suggestions, cutoff, sure & ~barred, barred)
-    outcome.advise(model.record, cutoff)
+    outcome.advise(model.record, cutoff, sample)
     source = {name: getattr(table.options, name) for name in _SOURCE_OPTIONS}
     facts = cells.column, inputs.names, model.fingerprint, options.refill, outcome.counts()
     plan = Plan(table.database.database, source, *facts, rows.filter(sure & ~barred))
