@@ -10,7 +10,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from sortwell.native import Array, kernel
 from sortwell.native.compiling import helper
 from sortwell.native.hashing import mix
-from sortwell.native.lanes import LANES, above, load, multiply_add, spread, store
+from sortwell.native.lanes import LANES, above, load, multiply_add, prefetch, spread, store
 
 _ONE, _TWO, _THREE, _FOUR = (np.uint64(n) for n in range(1, 5))
 
@@ -78,7 +78,13 @@ def sweep(
             other = (mix(seed, np.uint64(last)) >> np.uint64(32)) * np.uint64(last + 1) >> np.uint64(32)
             rows[last], rows[other] = rows[other], rows[last]
     kept = 0
-    for row in rows:
+    for place, row in enumerate(rows):
+        # Shuffled rows lie far apart in memory, so a later one is fetched while this one is scored.
+        later = rows[min(place + 2, len(rows) - 1)]
+        prefetch(duals, later * LANES)
+        for ahead in range(starts[later], starts[later + 1], LANES):
+            prefetch(columns, ahead)
+            prefetch(values, ahead)
         first, end = np.uint64(starts[row]), np.uint64(starts[row + 1])
         # Four sums, because each addition must wait for the one before it.
         a, b, c, d = spread(offset), spread(0), spread(0), spread(0)

@@ -83,6 +83,18 @@ def store(_: Any, array: Any, start: Any, vector: Any) -> Any:
 
 
 @_typed
+def prefetch(_: Any, array: Any, start: Any) -> Any:
+    """Start fetching this element's cache line, to be read soon. Any array will do, and an index past its end."""
+
+    def emit(builder: Any, pointer: Any) -> None:
+        arguments = [pointer, *map(ir.IntType(32), (0, 3, 1))]  # To read, to keep near, and data.
+        signature = ir.FunctionType(ir.VoidType(), [argument.type for argument in arguments])
+        builder.call(cgutils.get_or_insert_function(builder.module, signature, "llvm.prefetch.p0"), arguments)
+
+    return _operation(types.void, emit, array, start)
+
+
+@_typed
 def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
     """a * b + c."""
     return _operation(_lanes, lambda builder, *abc: _llvm(builder, "fmuladd", _VECTOR, *abc), a, b, c)
