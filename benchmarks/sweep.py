@@ -47,8 +47,8 @@ def words(command, *arguments, **options):
 def measured(command, *arguments, peer=None, **options):
     """The command as a whole process, and its function in this warm one, beside the `peer` that `fastest` gave."""
     function = export_libsvm if command == "export libsvm" else reduce(getattr, command.split(), sortwell)
-    whole = process(*words(command, *arguments, **options))
     warm = in_process(lambda: function(*arguments, **options))
+    whole = process(*words(command, *arguments, **options))
     beside = [peer[1], f"{peer[0] / warm[0]:.1f}"] if peer else ["", ""]
     return f"{whole[0]:.1f}", f"{whole[1]:,.0f}", f"{warm[0]:.2f}", f"{warm[1]:,.0f}", *beside
 

@@ -68,7 +68,7 @@ def test_regions_are_even_and_a_scheme_repeats_them(names):
     places = np.random.default_rng(0).standard_t(3, (3000, 2)).clip(-80, 80)
     frame = pl.concat([pl.DataFrame(places, names), pl.DataFrame({names[0]: [None], names[1]: [1.0]})])
     found = sortwell.classes.points(frame, names, 12, scheme="s.json", report="r.html")
-    assert 0.8 * 250 < min(found.sizes.values()) <= max(found.sizes.values()) <= 1.05 * 250
+    assert 0.97 * 250 < min(found.sizes.values()) <= max(found.sizes.values()) <= 1.05 * 250
     assert (found.unclassed, len(found.centres), found.on_globe) == (1, 12, names[0] == "lat")
     assert sortwell.classes.points(frame[::7], scheme="s.json").table.equals(found.table[::7])
 

@@ -22,6 +22,7 @@ _STOPPING_SHARE, _LEAST_TO_STOP = 8, 80
 _ROUNDS_FOR_FEW = 40
 _DENSE_UP_TO, _MANY_FEATURES = 40, 8
 _SHARES_AT_ONCE = 1 << 24
+_TWO_DIGITS = np.uint32(0xFFC00000)
 
 
 def _input(matrix: Matrix) -> Any:
@@ -43,6 +44,9 @@ class Trees:
     """Unless given, boosting stops when rows that were set aside no longer gain."""
     seconds: float | None = None
     seed: int = 0
+    first_word: int | None = None
+    """From this feature on, values are learnt rounded down to two binary digits. Each distinct value would cost every
+    node of every tree a bin, and how strongly a word is present says little."""
     name = "xgboost"
     slope = 1.0
 
@@ -58,6 +62,11 @@ class Trees:
     ) -> tuple["Forest", int]:
         """Also gives the count of rounds, with which a later fit needs to set no rows aside."""
         import xgboost
+
+        if self.first_word is not None:
+            rounded = (matrix.values.view(np.uint32) & _TWO_DIGITS).view(np.float32)
+            values = np.where(matrix.columns >= self.first_word, rounded, matrix.values)
+            matrix = Matrix(matrix.starts, matrix.columns, values, matrix.width)
 
         def data(some: Array) -> Any:
             weights = None if row_weights is None else row_weights[some]

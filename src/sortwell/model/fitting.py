@@ -143,6 +143,8 @@ class Job:
         trees = Trees(rate=settings.learning_rate or Trees.rate, seed=settings.seed)
         if len(columns) > MOST_TREE_COLUMNS and not settings.learner:
             return Ingredient(trees, screened=columns)
+        if set(columns) & set(self.batch.places("text")):
+            trees = replace(trees, first_word=len(set(columns) & set(self.batch.places("number", "date"))))
         return Ingredient(trees, self._plain(columns))
 
     def _plain(self, columns: Sequence[int]) -> Seen:
