@@ -17,6 +17,9 @@ _NOTHING = 1e-9
 _LEAST_REDUNDANCY = 1e-4
 """Keeps the quotient finite."""
 _LOGS_KEPT = 1 << 16
+_FINEST = 1e11
+"""Scores are rounded to this, so that ties go to the first feature however their sums were ordered."""
+_State = tuple[Array, Array, Array]
 
 
 @kernel
@@ -124,26 +127,36 @@ def check_request(k: object, method: object) -> None:
         raise SortwellError(f"--k takes a whole number from 1 up, not {k!r}.")
 
 
+@kernel
+def _next_pick(own: Array, information: Array, last: int, picked: int, is_quotient: bool, state: _State) -> int:
+    """Take in what each feature shares with the `last` pick, and give the next. `own` is against the target."""
+    shared, left, copies = state
+    best, top = -1, -np.inf
+    for feature in range(len(left)):
+        relevance, entropy = own[0, feature], own[1, feature]
+        if picked:
+            shared[feature] += information[feature]
+            copies[feature] |= information[feature] > max(entropy, own[1, last]) - _NOTHING
+        if left[feature]:
+            redundancy = shared[feature] / max(picked, 1)
+            score = relevance / (redundancy + _LEAST_REDUNDANCY) if is_quotient else relevance - redundancy
+            score = np.rint(score * _FINEST)
+            if best < 0 or copies[feature] < copies[best] or (copies[feature] == copies[best] and score > top):
+                best, top = feature, score
+    return best
+
+
 def greedy(measure: Callable[[int | None], Array], k: int, method: str) -> list[Pick]:
     """`measure` gives the `bits` of all features against one of them, or against the target.
 
     A constant feature is never picked, and a copy of a pick only when nothing else is left.
     """
-    relevance, entropy = np.maximum(measure(None), 0)
-    left = entropy > _NOTHING
-    copies = np.zeros(len(entropy), bool)
-    shared = 0 * entropy
-    picks = list[Pick]()
-    while len(picks) < k and left.any():
-        if picks:
-            last = picks[-1].feature
-            shared += (information := measure(last)[0])
-            copies |= information > np.maximum(entropy, entropy[last]) - _NOTHING
-        redundancy = shared / max(len(picks), 1)
-        scores = relevance - redundancy if method == "mid" else relevance / (redundancy + _LEAST_REDUNDANCY)
-        fresh = left & ~copies
-        best = int(np.argmax(np.where(fresh if fresh.any() else left, scores.round(11), -np.inf)))
-        picks.append(Pick(best, float(relevance[best]), max(float(redundancy[best]), 0)))
+    relevance, entropy = own = np.maximum(measure(None), 0)
+    shared, left, _ = state = np.zeros(len(entropy)), entropy > _NOTHING, np.zeros(len(entropy), bool)
+    picks, best = list[Pick](), 0
+    for picked in range(min(k, int(left.sum()))):
+        best = _next_pick(own, measure(best)[0] if picked else relevance, best, picked, method == "miq", state)
+        picks.append(Pick(best, float(relevance[best]), max(float(shared[best]) / max(picked, 1), 0)))
         left[best] = False
     return picks
 
@@ -151,6 +164,7 @@ def greedy(measure: Callable[[int | None], Array], k: int, method: str) -> list[
 def mrmr(blocks: Sequence[Block], labels: Array, k: int, method: str = "mid") -> list[Pick]:
     def measure(feature: int | None) -> Array:
         against = (labels.astype(np.uint32), int(labels.max()) + 1) if feature is None else locate(blocks, feature)
-        return np.hstack([np.empty((2, 0)), *in_parallel(lambda block: bits(block.counts(*against)), blocks)])
+        found = in_parallel(lambda block: bits(block.counts(*against)), blocks)
+        return np.concatenate([np.empty((2, 0)), *found], axis=1)
 
     return greedy(measure, k, method)

@@ -71,18 +71,11 @@ class Linear:
         row_weights: Array | None = None,
         start: Sequence[Duals] = (),
         advance: Advance = unheard,
-        prior: Array | None = None,
     ) -> tuple[LinearWeights, Duals]:
-        """Learn from these rows of the matrix, starting from the mean of some earlier fits, which saves a pass.
-
-        Weights are drawn toward `prior`, laid out `[feature, class]`, or else toward 0.
-        """
+        """Learn from these rows of the matrix, starting from the mean of some earlier fits, which saves a pass."""
         costs = np.full(matrix.height, self.cost) if row_weights is None else self.cost * row_weights.astype(float)
         rows = rows[costs[rows] > 0]
-        squares = np.zeros(matrix.height)
-        squared_lengths(matrix.starts, matrix.values, squares)
-        examples = labels.astype(np.int64), costs, squares
-        rule = self.loss == "logistic", self.offset, self.against, self.push, self.push + 0.06 * self.push
+        examples = _examples(matrix, labels, costs)
         runs = np.random.default_rng(self.seed).permutation(len(rows) // _RUN + 1)[:, None] * _RUN + np.arange(_RUN)
         everyone = rows[runs[runs < len(rows)]]
         by_block = rows[np.argsort(labels[rows] // LANES, kind="stable")]
@@ -91,25 +84,20 @@ class Linear:
         crowded = len(rows) > _CROWDED * matrix.width and self.settles
         start = () if crowded or row_weights is not None else start
         passes = max(self.passes - bool(start), 1)
-        dampings = [*[1.0] * max(passes - 1, 1), *[self.damping] * (passes > 1), *_SETTLING * crowded]
         index = rivals.Rivals.among(matrix, rows) if len(members) >= rivals.LEAST_BLOCKS and not crowded else None
         buffers = threading.local()
 
         def fit_block(block: int) -> tuple[Triples, tuple[Array, Array]]:
             if not hasattr(buffers, "state"):
-                used = np.zeros(matrix.width, bool)
-                buffers.state = aligned_zeros(matrix.width), aligned_zeros(matrix.height), used, aligned_zeros(2)
+                buffers.state = _state(matrix)
             weights, duals, used, _ = buffers.state
             span = block * LANES, min(classes - block * LANES, LANES)
 
             def visit(some: Array, turn: int, shuffle: bool, damping: float = 1.0) -> Array:
-                seed = np.uint64(shuffle * (1 + hash((self.seed, block, turn)) % 2**63))
+                seed = self._shuffle(block, turn) if shuffle else np.uint64(0)
                 step = damping * self.rate
-                return some[: sweep(matrix.arrays, examples, rule, span, some, seed, step, buffers.state)]
+                return some[: sweep(matrix.arrays, examples, self._rule, span, some, seed, step, buffers.state)]
 
-            if prior is not None:
-                own = prior[:, block * LANES : (block + 1) * LANES]
-                weights[:, : own.shape[1]], used[:] = own, True
             resumed = rows[:0]
             if start:
                 for earlier in start:
@@ -118,7 +106,7 @@ class Linear:
                 resume(matrix.arrays, resumed, duals, weights, used)
             # With its own rows learnt first, one pass over all rows finds those that a block can mistake for them.
             live = visit(members[block], 0, shuffle=True)
-            for turn, damping in enumerate(dampings):
+            for turn, damping in enumerate(self._dampings(passes, crowded)):
                 settles = turn >= passes
                 full = settles or turn % _FULL_PASS_EVERY == 0
                 if full and index:
@@ -134,3 +122,34 @@ class Linear:
         blocks, found = map(list, zip(*in_parallel(fit_block, range(len(members))), strict=True))
         vars(buffers).clear()
         return LinearWeights.join(blocks, matrix.width, classes, self.offset), found
+
+    def fit_one(self, matrix: Matrix, positive: Array, row_weights: Array, prior: Array) -> Array:
+        """The weights of a single small classifier, drawn toward `prior`."""
+        examples = _examples(matrix, ~positive, self.cost * row_weights.astype(float))
+        rows = np.flatnonzero(row_weights > 0)
+        weights, *_ = state = _state(matrix)
+        weights[:, 0] = prior
+        crowded = len(rows) > _CROWDED * matrix.width and self.settles
+        for turn, damping in enumerate([1.0, *self._dampings(self.passes, crowded)]):
+            sweep(matrix.arrays, examples, self._rule, (0, 1), rows.copy(), self._shuffle(0, turn), damping, state)
+        return weights[:, 0].copy()
+
+    @property
+    def _rule(self) -> tuple[bool, float, float, float, float]:
+        return self.loss == "logistic", self.offset, self.against, self.push, self.push + 0.06 * self.push
+
+    def _dampings(self, passes: int, crowded: bool) -> list[float]:
+        return [*[1.0] * max(passes - 1, 1), *[self.damping] * (passes > 1), *_SETTLING * crowded]
+
+    def _shuffle(self, block: int, turn: int) -> np.uint64:
+        return np.uint64(1 + hash((self.seed, block, turn)) % 2**63)
+
+
+def _examples(matrix: Matrix, labels: Array, costs: Array) -> tuple[Array, Array, Array]:
+    squared_lengths(matrix.starts, matrix.values, squares := np.zeros(matrix.height))
+    return labels.astype(np.int64), costs, squares
+
+
+def _state(matrix: Matrix) -> tuple[Array, Array, Array, Array]:
+    """Weights, duals, the features that were used, and scratch."""
+    return aligned_zeros(matrix.width), aligned_zeros(matrix.height), np.zeros(matrix.width, bool), aligned_zeros(2)

@@ -53,7 +53,7 @@ class Matrix:
 
     def owners(self) -> Array:
         """The row of each value."""
-        return np.repeat(np.arange(self.height), np.diff(self.starts))
+        return np.arange(self.height).repeat(self.starts[1:] - self.starts[:-1])
 
     def take(self, rows: Array) -> "Matrix":
         lengths = self.starts[rows + 1] - self.starts[rows]

@@ -232,5 +232,5 @@ def _reasons(taste: Taste, items: Array, closest: Array, catalogue: Catalogue) -
 
 
 def _quality(picks: Array, wanted: Array, top: int) -> tuple[float, float, float]:
-    hits, gains = np.isin(picks, wanted), 1 / np.log2(np.arange(top) + 2)
+    hits, gains = (picks[:, None] == wanted).any(axis=1), 1 / np.log2(np.arange(top) + 2)
     return hits.sum() / top, hits.sum() / len(wanted), gains[: len(hits)][hits].sum() / gains[: len(wanted)].sum()

@@ -69,10 +69,7 @@ def _fit(
         least_weight=0.0,
         seed=options.seed,
     )
-    scorer, _ = learner.fit(
-        matrix, (~positive).astype(np.int64), 1, np.arange(matrix.height), weights, prior=prior[:, None] / unit
-    )
-    return np.asarray(scorer.weights.dense()[:, 0] * unit)
+    return learner.fit_one(matrix, positive, weights, prior / unit) * unit
 
 
 @dataclass(frozen=True)
@@ -180,13 +177,15 @@ class Taste:
 
 def _select(features: Matrix, positive: Array, k: int) -> Array:
     """mRMR among the features that at least two of the customer's items have."""
-    shared = np.flatnonzero(np.bincount(features.columns[: features.starts[positive.sum()]]) > 1)
+    sizes = np.bincount(features.columns[: features.starts[positive.sum()]], minlength=features.width)
+    shared = np.flatnonzero(sizes > 1)
     if not len(shared):
         return shared
-    some = features.select(shared)
-    codes = np.zeros((len(shared), features.height), np.uint8)
-    codes[some.columns, some.owners()] = 1
-    return shared[[pick.feature for pick in mrmr([Block(codes, 2)], positive, k)]]
+    places = np.full(features.width, len(shared))  # All other features go to a spare last row.
+    places[shared] = np.arange(len(shared))
+    codes = np.zeros((len(shared) + 1, features.height), np.uint8)
+    codes[places[features.columns], features.owners()] = 1
+    return shared[[pick.feature for pick in mrmr([Block(codes[:-1], 2)], positive, k)]]
 
 
 def fading(signals: Signals, customer: int) -> Array:

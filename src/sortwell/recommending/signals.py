@@ -116,7 +116,7 @@ class Knowledge:
             moment,
             popularity,
             linked,
-            (np.round(inverse * 2**24) / 2**24 / ridge).astype(np.float32),
+            (np.round(inverse * 2**24) / 2**24 / ridge).astype(np.float32, order="C"),
             spread,
             tally.spread,
         )
