@@ -1,4 +1,5 @@
-PYTHON ?= python3
+VERSION := $(shell cat .python-version)
+PYTHON ?= $(shell command -v python$(VERSION) || echo python3)
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint requirements.lock
 DATA ?= data
@@ -23,8 +24,8 @@ benchmark: .venv/installed
 	$(BIN)/python benchmarks/run.py $(DATA)
 
 lock: .venv/installed-dev
-	$(BIN)/uv pip compile --quiet --universal --all-extras --group dev --no-header --no-annotate \
-		--python-version 3.11 --output-file requirements.lock pyproject.toml
+	$(BIN)/uv pip compile --upgrade --quiet --universal --all-extras --group dev --no-header --no-annotate \
+		--python-version $(VERSION) --output-file requirements.lock pyproject.toml
 
 .venv/installed: pyproject.toml requirements.lock
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv

@@ -87,4 +87,4 @@ def _against(found, effort):
     means = mean, mean, geometric_mean, geometric_mean, geometric_mean, mean
     lines["mean"] = [average(column) for average, column in zip(means, zip(*lines.values(), strict=True), strict=True)]
     shapes = "+.2f", "+.2f", ".1f", ",.0f", ".1f", ".3f"
-    return [[name, *map(format, figures, shapes)] for name, figures in lines.items()]
+    return [[name, *map(format, figures, shapes, strict=False)] for name, figures in lines.items()]

@@ -45,8 +45,9 @@ def _numbers(inputs):
 
 def _learn(peer, table):
     """Gives a function from a table to each row's top three."""
-    prepare = peers.joined_text if peer in peers.PEERS else _numbers
-    fit = (peers.PEERS | {"XGBoost": _boosted, "logistic": _logistic})[peer]
+    on_text = peers.PEERS | {"characters": peers.scikit_learn_characters}
+    prepare = peers.joined_text if peer in on_text else _numbers
+    fit = (on_text | {"XGBoost": _boosted, "logistic": _logistic})[peer]
     classes, labels = np.unique(table[:, -1].to_list(), return_inverse=True)
     top3 = fit(prepare(table[:, :-1]), labels)
     return lambda new: classes[top3(prepare(new[:, :-1]))]

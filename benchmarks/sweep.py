@@ -17,6 +17,7 @@ from sortwell.options import flag_of
 
 SIZES = 2_000, 20_000, 200_000
 TEXT_PEERS, NUMBER_PEERS = ("fastText", "napkinXC", "scikit-learn"), ("logistic", "XGBoost")
+HAN_PEERS = "fastText", "characters"
 _PEER_LIMIT = 60
 _HEADER = ["Command: s", "MB", "Library: s", "MB", "Fastest peer: s", "× the peer"]
 
@@ -126,9 +127,9 @@ SHAPES = {
 }
 
 
-def _shape(folder, make):
+def _shape(folder, make, peers):
     known, new = saved(folder, known=make(1), new=make(2))
-    peers, model = TEXT_PEERS if "text" in make(1).columns else NUMBER_PEERS, folder / "model"
+    model = folder / "model"
     peer = fastest("train", peers, known, new)
     for effort in ("fast", "standard"):
         figures = measured("train", known, target="kind", effort=effort, out=model, peer=peer)
@@ -150,7 +151,8 @@ def _workbook(folder):
 def run_on_shapes(_data, _sets, _peers):
     def rows(folder):
         for name, make in SHAPES.items():
-            yield from ((name, *figures) for figures in _shape(folder, make))
+            peers = NUMBER_PEERS if "columns" in name else HAN_PEERS if "Han" in name else TEXT_PEERS
+            yield from ((name, *figures) for figures in _shape(folder, make, peers))
         yield from (("A workbook of 200,000 rows by 12", *figures) for figures in _workbook(folder))
 
     with tempfile.TemporaryDirectory() as folder:

@@ -55,6 +55,15 @@ def test_oversized_files_are_refused_under_a_cap_on_memory_and_time():
     ] * 6
 
 
+@pytest.mark.parametrize("levels", [1_001, 5_000, 40_000, 100_000])
+def test_json_is_read_up_to_the_limit_of_nesting(levels):
+    for name, depth in (("fine.jsonl", 1_000), ("deep.jsonl", levels)):
+        Path(name).write_text('{"a":' * (depth - 1) + "{}" + "}" * (depth - 1))
+    assert sortwell.read("fine.jsonl")["a"][0].count("{") == 999
+    with pytest.raises(sortwell.SortwellError, match="over 1,000 levels"):
+        sortwell.read("deep.jsonl")
+
+
 def test_too_many_classes_are_refused():
     frame = pl.select(note=pl.format("note {}", pl.int_range(50_001) % 9), kind=pl.format("k{}", pl.int_range(50_001)))
     with pytest.raises(sortwell.SortwellError, match="50,001 classes"):

@@ -9,7 +9,7 @@ from typing import Any, Literal, Self
 
 from sortwell.errors import SortwellError, choices
 
-Parser = Callable[[Any], Any]
+type Parser = Callable[[Any], Any]
 """Takes a value as Python code gives it or as it is typed, and raises ValueError with what was expected."""
 DATABASE_OPTIONS = "table", "query", "write_to", "key", "names", "ledger"
 SELECT_OPTIONS = (
@@ -50,7 +50,7 @@ def _number(kind: type, allowed: Callable[[float], bool], expected: str) -> Pars
         try:
             text = str(value)
             number = float(Decimal(text[:-1]) / 100) if kind is float and text.endswith("%") else kind(text)
-        except (ValueError, ArithmeticError):
+        except ValueError, ArithmeticError:
             raise ValueError(expected) from None
         if not (math.isfinite(number) and allowed(number)):
             raise ValueError(expected)

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 
-Advance = Callable[[float], None]
+type Advance = Callable[[float], None]
 """Adds to the work done. It may be called from any thread."""
-Listener = Callable[[str, float | None], AbstractContextManager[Advance]]
+type Listener = Callable[[str, float | None], AbstractContextManager[Advance]]
 
 
 def unheard(amount: float) -> None:

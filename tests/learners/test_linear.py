@@ -1,4 +1,5 @@
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -37,12 +38,14 @@ def exact(loss):
 
 @pytest.mark.parametrize("classes", [2, 19])
 @pytest.mark.parametrize("weighted", [False, True])
-@pytest.mark.parametrize(("loss", "peer"), [("svm", LinearSVC), ("logistic", LogisticRegression)])
+@pytest.mark.parametrize(
+    ("loss", "peer"), [("svm", partial(LinearSVC, C=0.7)), ("logistic", partial(LogisticRegression, alpha=1 / 0.7))]
+)
 def test_reaches_the_weights_of_scikit_learn(loss, peer, weighted, classes):
     array, labels, weights = problem(classes)
     weights = weights if weighted else None
     ours, _ = exact(loss).fit(as_matrix(array), labels, classes, np.arange(len(labels)), weights)
-    solver = peer(C=0.7, fit_intercept=False, tol=1e-8, max_iter=10_000)
+    solver = peer(fit_intercept=False, tol=1e-8, max_iter=10_000)
     theirs = [solver.fit(array, labels == label, sample_weight=weights).coef_[0].copy() for label in range(classes)]
     assert as_array(ours.weights) == pytest.approx(np.transpose(theirs), abs=2e-3)
 

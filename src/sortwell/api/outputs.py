@@ -16,7 +16,7 @@ from sortwell.result import Result, hidden
 from sortwell.spark.cluster import Spread
 from sortwell.tables import Edit, Editor, Table, apply_edit, check_output, open_table, save
 
-Out = storage.Address | None
+type Out = storage.Address | None
 
 
 def refuse_inputs(out: storage.Address, flag: str, inputs: Sequence[Any]) -> None:

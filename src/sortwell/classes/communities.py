@@ -160,7 +160,7 @@ class Graph(Scheme):
             raise ValueError
 
     @classmethod
-    def of(cls, columns: list[str], nodes: list[str], classes: Array) -> "Graph":
+    def of(cls, columns: list[str], nodes: list[str], classes: Array) -> Graph:
         members: list[list[str]] = [[] for _ in range(classes.max() + 1)]
         for node, label in zip(nodes, classes.tolist(), strict=True):
             members[label].append(node)

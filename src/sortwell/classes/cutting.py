@@ -15,9 +15,9 @@ from sortwell.native import Array, in_parallel, kernel
 from sortwell.native.compiling import helper
 from sortwell.native.hashing import mix
 
-Forest = tuple[Array, Array, Array]
+type Forest = tuple[Array, Array, Array]
 """Each node's parent, whether it is chosen, and the rows at or under it that no chosen node further down takes."""
-Goal = tuple[float, float, float]
+type Goal = tuple[float, float, float]
 """The best size, the least and the most."""
 _HEATS = 0.0, 0.1
 _MOVES_A_CLASS, _LEAST_MOVES, _MOST_MOVES = 30_000, 200_000, 8_000_000
@@ -127,7 +127,7 @@ class Tree(Scheme):
     @classmethod
     def design(
         cls, column: str, hierarchy: Hierarchy, rows: Array, count: int | None, size: tuple[int, int] | None, seed: int
-    ) -> "Tree":
+    ) -> Tree:
         """`rows` counts those at each node. Give `count` or `size`."""
         occupied, total = int(np.count_nonzero(rows)), float(rows.sum())
         roots = len(np.unique(hierarchy.nearest(np.zeros(len(rows), bool))[rows > 0]))

@@ -29,12 +29,12 @@ class Hierarchy:
     """What stands between the steps, if the nodes are paths."""
 
     @classmethod
-    def of(cls, source: object, labels: Iterable[str], mark: str) -> "Hierarchy":
+    def of(cls, source: object, labels: Iterable[str], mark: str) -> Hierarchy:
         """From a table; or without one, from labels that are paths."""
         return cls.of_paths(labels, mark) if source is None else cls.read(open_table(source), mark)
 
     @classmethod
-    def of_paths(cls, paths: Iterable[str], mark: str) -> "Hierarchy":
+    def of_paths(cls, paths: Iterable[str], mark: str) -> Hierarchy:
         if not mark.strip():
             raise SortwellError("--path-mark takes the sign between the steps of a path, such as > or /.")
         places: dict[tuple[int, str], int] = {}
@@ -52,7 +52,7 @@ class Hierarchy:
         return cls(nodes, np.array(parents), mark=mark)
 
     @classmethod
-    def read(cls, table: Table, mark: str) -> "Hierarchy":
+    def read(cls, table: Table, mark: str) -> Hierarchy:
         """A parent that has no row of its own is a root."""
         frame, known = table.read(), {name.casefold() for name in table.columns}
 

@@ -50,7 +50,7 @@ class Buckets(Scheme):
             raise ValueError
 
     @classmethod
-    def design(cls, column: str, numbers: Array, count: int) -> "Buckets":
+    def design(cls, column: str, numbers: Array, count: int) -> Buckets:
         values, sizes = np.unique(numbers[~np.isnan(numbers)], return_counts=True)
         check_count(count, len(values), f"different values of {column!r}")
         if count > _MOST_BUCKETS:

@@ -164,7 +164,7 @@ class Points(Scheme):
     @classmethod
     def design(
         cls, columns: list[str], on_globe: bool, places: Array, count: int, imbalance: float, seed: int
-    ) -> "Points":
+    ) -> Points:
         known = pl.DataFrame(places[~np.isnan(places).any(axis=1)], orient="row")
         counted = known.group_by(known.columns).len().sort(known.columns)
         distinct, weights = counted.drop("len").to_numpy(order="c"), counted["len"].to_numpy().astype(float)

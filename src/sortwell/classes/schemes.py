@@ -41,7 +41,7 @@ class Scheme:
                     raise ValueError
                 newer = document.pop("version") > _VERSION
                 scheme = None if newer else cls(**document)
-            except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+            except ValueError, LookupError, TypeError, AttributeError, RecursionError:
                 raise SortwellError(f"{address} exists, and is no scheme of `classes {cls.kind()}`. {advice}") from None
         if scheme is None:
             raise SortwellError(f"{address} needs a newer sortwell.")

@@ -1,7 +1,5 @@
 """The commands that design classes, and the one that finds similar rows."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 

@@ -16,7 +16,7 @@ import click
 from sortwell.errors import SortwellError, without_secrets
 from sortwell.options import Options, flag_of
 
-Decorator = Callable[[Callable[..., Any]], Any]
+type Decorator = Callable[[Callable[..., Any]], Any]
 _CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
 

@@ -1,7 +1,5 @@
 """The commands that help to understand a model and its labels."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 

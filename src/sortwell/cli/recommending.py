@@ -1,7 +1,5 @@
 """The commands that select features and recommend items."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 

@@ -1,7 +1,5 @@
 """Results in a few lines for a person at a terminal."""
 
-from __future__ import annotations
-
 import difflib
 import shlex
 from collections.abc import Iterable, Iterator, Sequence

@@ -46,7 +46,7 @@ class NumberEncoder:
     whole: bool
 
     @classmethod
-    def fit(cls, numbers: Array, width: float | None = None) -> "NumberEncoder":
+    def fit(cls, numbers: Array, width: float | None = None) -> NumberEncoder:
         present = np.sort(numbers[~np.isnan(numbers)])
         if width:
             # Rounding keeps 0.3 in the bucket that starts at 3 × 0.1.
@@ -108,7 +108,7 @@ class DateEncoder:
     line: NumberEncoder
 
     @classmethod
-    def fit(cls, seconds: Array) -> "DateEncoder":
+    def fit(cls, seconds: Array) -> DateEncoder:
         return cls(NumberEncoder.fit(seconds))
 
     @property

@@ -20,7 +20,7 @@ class CategoryEncoder:
     """Without letter case or spare spaces. The empty value is a feature too, but is no evidence."""
 
     @classmethod
-    def fit(cls, cells: list[str]) -> "CategoryEncoder":
+    def fit(cls, cells: list[str]) -> CategoryEncoder:
         return cls(sorted({plain(cell) for cell in set(cells)}))
 
     @property

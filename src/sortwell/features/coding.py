@@ -117,7 +117,7 @@ class Coder:
     terms: dict[int, Array]
 
     @classmethod
-    def fit(cls, columns: Sequence[Column], cells: Mapping[str, Cells], parts: Sequence[Part]) -> "Coder":
+    def fit(cls, columns: Sequence[Column], cells: Mapping[str, Cells], parts: Sequence[Part]) -> Coder:
         numbers = [at for at, column in enumerate(columns) if column.kind in ("number", "date")]
         categories, terms = {}, {}
         for at, (column, part) in enumerate(zip(columns, parts, strict=True)):

@@ -60,7 +60,7 @@ class MeasuredText:
     @classmethod
     def fit(
         cls, texts: list[str], wanted: Collection[str], words: tuple[TextEncoder, Part] | None
-    ) -> tuple["MeasuredText", Part]:
+    ) -> tuple[MeasuredText, Part]:
         sorts = [sort for sort in _MEASURES if sort in wanted]
         figures = _measure(texts, sorts)
         encoder = cls(words[0] if words else None, sorts, [NumberEncoder.fit(each) for each in figures])

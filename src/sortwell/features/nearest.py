@@ -13,7 +13,7 @@ from sortwell.native.compiling import helper
 from sortwell.native.matrix import starts_of
 from sortwell.progress import Advance, unheard
 
-Sparse = tuple[Array, Array, Array]
+type Sparse = tuple[Array, Array, Array]
 _ROWS_AT_ONCE = 4_000
 _SHORT = 30
 """Values in a usual row. The bound is too loose for longer ones."""
@@ -138,7 +138,7 @@ class Nearest:
             raise ValueError("The parts of an index do not fit together.")
 
     @classmethod
-    def of(cls, matrix: Matrix) -> "Nearest":
+    def of(cls, matrix: Matrix) -> Nearest:
         sizes, ranks = matrix.column_sizes(), np.empty(matrix.width, np.uint32)
         ranks[np.argsort(sizes, kind="stable")] = np.arange(matrix.width)
         rows, tails = _prepared(matrix, ranks)

@@ -9,7 +9,7 @@ import numpy as np
 from sortwell.native import Array, Matrix
 from sortwell.native.matrix import starts_of
 
-Cells = list[str] | Array
+type Cells = list[str] | Array
 """Text with "" for a missing cell, or float64 with NaN. Dates are seconds since 1970."""
 
 

@@ -27,7 +27,7 @@ class Plain:
     """Sorted places among the features of `others`, laid end to end."""
 
     @classmethod
-    def fit(cls, batch: Batch, used: Sequence[int], most_features: int) -> "Plain":
+    def fit(cls, batch: Batch, used: Sequence[int], most_features: int) -> Plain:
         numbers = [at for at in batch.places("number", "date") if at in used]
         others = [at for at in batch.places("text", "category", "date") if at in used]
         sizes = [batch.parts[at].matrix.column_sizes() for at in others]
@@ -71,7 +71,7 @@ class Scaled:
     spread: Array
 
     @classmethod
-    def fit(cls, batch: Batch, plain: Plain) -> "Scaled":
+    def fit(cls, batch: Batch, plain: Plain) -> Scaled:
         figures = [_centre_and_spread(column[~np.isnan(column)]) for column in plain.values(batch).T]
         return cls(plain, *np.array(figures).reshape(-1, 2).T)
 

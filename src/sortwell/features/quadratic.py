@@ -44,7 +44,7 @@ class Quadratic:
     """Gives the products of a usual row unit length."""
 
     @classmethod
-    def fit(cls, batch: Batch, weights: Array) -> "Quadratic":
+    def fit(cls, batch: Batch, weights: Array) -> Quadratic:
         """Of too many numbers, those with the largest `weights` are paired."""
         numbers = sorted(batch.places("number", "date"), key=lambda at: -weights[at])
         used = [at for at in range(len(weights)) if weights[at] and at not in numbers[MOST_NUMBERS:]]

@@ -55,7 +55,7 @@ class Emphasis:
     """Of two classes: whether a feature counts for more the more its frequency differs between them."""
     quadratic: bool = False
 
-    def with_words(self, count: int, factor: float) -> "Emphasis":
+    def with_words(self, count: int, factor: float) -> Emphasis:
         factors = [*self.by_words, *[1.0] * (count + 1 - len(self.by_words))]
         factors[count] *= factor
         return replace(self, by_words=tuple(factors))

@@ -121,7 +121,7 @@ class Lexicon:
             raise ValueError("A lexicon's words and stems do not fit together.")
 
     @classmethod
-    def of(cls, language: str | None, terms: Terms) -> "Lexicon":
+    def of(cls, language: str | None, terms: Terms) -> Lexicon:
         stem_of = dict(zip(terms.words.distinct, terms.stems.tolist(), strict=True))
         return cls(language, "\n".join([*stem_of, ""]), np.array(list(stem_of.values()), np.uint64))
 

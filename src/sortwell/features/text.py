@@ -55,7 +55,7 @@ class TextEncoder:
     @classmethod
     def fit(
         cls, texts: list[str], language: str, stop_words: bool, longest_run: int, style: str = "ngrams"
-    ) -> tuple["TextEncoder", Part]:
+    ) -> tuple[TextEncoder, Part]:
         """The style "phrases" has character n-grams only where a script needs them. A "bag" also lacks runs and IDF."""
         stemmer = language if languages.has_stemmer(language) else None
         stops = languages.stop_words(language) if stop_words else []

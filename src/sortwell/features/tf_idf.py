@@ -103,7 +103,7 @@ class Counts:
     """For each group, the count of its terms that the vocabulary lacks."""
 
     @classmethod
-    def of(cls, terms: Terms, numbered: Numbered, width: int) -> "Counts":
+    def of(cls, terms: Terms, numbered: Numbered, width: int) -> Counts:
         words = terms.words
         most = len(words.tokens) + len(terms.runs) + int(np.diff(terms.gram_starts).take(words.tokens).sum())
         starts = np.zeros(2 * len(words.starts) - 1, np.int64)

@@ -22,7 +22,7 @@ class Batch:
     parts: Sequence[Part]
 
     @classmethod
-    def of(cls, columns: Sequence[Column], cells: Mapping[str, Cells]) -> "Batch":
+    def of(cls, columns: Sequence[Column], cells: Mapping[str, Cells]) -> Batch:
         return cls(columns, cells, [column.encoder.encode(cells[column.name]) for column in columns])
 
     def places(self, *kinds: str) -> list[int]:

@@ -49,17 +49,17 @@ class Sample:
     confidences: Array
 
     @classmethod
-    def of(cls, suggestions: Suggestions) -> "Sample":
+    def of(cls, suggestions: Suggestions) -> Sample:
         new = suggestions.evidence & ~suggestions.repeat
         return cls._first(suggestions.identity[new], suggestions.strength[new], suggestions.probabilities[0][new])
 
     @classmethod
-    def _first(cls, identities: Array, *figures: Array) -> "Sample":
+    def _first(cls, identities: Array, *figures: Array) -> Sample:
         keys, first = np.unique(identities, return_index=True)
         return cls(keys[:_MOST_SAMPLED], *(each[first[:_MOST_SAMPLED]] for each in figures))
 
-    def __add__(self, other: "Sample") -> "Sample":
-        return self._first(*map(np.append, vars(self).values(), vars(other).values()))
+    def __add__(self, other: Sample) -> Sample:
+        return self._first(*map(np.append, vars(self).values(), vars(other).values(), strict=False))
 
 
 def mistake_factor(held_out: Array, right: Array, to_fill: Array) -> float:
@@ -96,7 +96,7 @@ class Threshold:
     """The estimate for the rows that pass."""
 
     @classmethod
-    def find(cls, record: Record, rows: Array, wanted: float, factor: float = 1.0) -> "Threshold":
+    def find(cls, record: Record, rows: Array, wanted: float, factor: float = 1.0) -> Threshold:
         """The lowest confidence whose bound holds, with `factor` times the odds of a mistake."""
         # A row that is more likely wrong than right is never worth its place in the average.
         rows = np.flatnonzero(rows & (record.confidence >= wanted / 2))
@@ -130,7 +130,7 @@ class Cutoff:
     factor: float
 
     @classmethod
-    def choose(cls, record: Record, sample: Sample, precision: float) -> "Cutoff":
+    def choose(cls, record: Record, sample: Sample, precision: float) -> Cutoff:
         new = ~record.repeat
         factor = mistake_factor(record.strength[new], record.right[new], sample.strengths)
         for_repeats = (Threshold.find(record, rows, precision) for rows in (new, record.repeat))

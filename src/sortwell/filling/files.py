@@ -42,7 +42,7 @@ class Look:
     extra: frozenset[str]
     """The marks that only some files need."""
 
-    def __add__(self, other: "Look") -> "Look":
+    def __add__(self, other: Look) -> Look:
         return Look(self.rows + other.rows, self.sample + other.sample, self.extra | other.extra)
 
 

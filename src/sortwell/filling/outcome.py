@@ -51,7 +51,7 @@ class Outcome(Result):
         )
         vars(self).update((self + batch).counts())
 
-    def __add__(self, other: "Outcome") -> "Outcome":
+    def __add__(self, other: Outcome) -> Outcome:
         total = Outcome(self.precision)
         for name in ("empty", "filled", "no_evidence", "rejected", "locked", "filled_before"):
             setattr(total, name, getattr(self, name) + getattr(other, name))

@@ -44,7 +44,7 @@ def _near(points: Array, others: Array, squares: Array, sharpness: float) -> Arr
 def _points(matrix: Matrix, rows: Array, scale: float) -> Array:
     points = matrix.values.reshape(-1, matrix.width)[rows] * np.float32(scale)
     lengths = np.sqrt((points * points).sum(axis=1, keepdims=True))
-    return np.round(points * (_LONGEST / np.maximum(lengths, _LONGEST)))  # type: ignore[no-any-return]
+    return np.round(points * (_LONGEST / np.maximum(lengths, _LONGEST)))
 
 
 @kernel
@@ -81,7 +81,7 @@ class Landmarks:
         row_weights: Array | None = None,
         start: Sequence[None] = (),
         advance: Advance = unheard,
-    ) -> tuple["Nearness", None]:
+    ) -> tuple[Nearness, None]:
         random = np.random.default_rng(self.seed)
         rows = _thinned(random.permutation(rows if row_weights is None else rows[row_weights[rows] > 0]), labels)
         costs = np.full(len(rows), self.cost) * (1 if row_weights is None else row_weights[rows])
@@ -180,7 +180,7 @@ class Nearness:
     def importances(self) -> Array:
         points = self._marks[0][:: len(self.points) // 200 + 1]
         classes = self._score(points)[:, : self.shape[1]].argmax(axis=1)
-        return np.abs(self._walk(points, classes)[0]).mean(axis=0)  # type: ignore[no-any-return]
+        return np.abs(self._walk(points, classes)[0]).mean(axis=0)
 
     def clues(self, most: int) -> list[list[Clue]]:
         return []

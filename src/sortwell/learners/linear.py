@@ -14,8 +14,8 @@ from sortwell.native import Array, Matrix, in_parallel
 from sortwell.native.lanes import LANES, aligned_zeros
 from sortwell.progress import Advance, unheard
 
-Loss = Literal["svm", "logistic"]
-Duals = list[tuple[Array, Array]]
+type Loss = Literal["svm", "logistic"]
+type Duals = list[tuple[Array, Array]]
 """For each block of classes, the rows that shaped it and their signed duals. A later fit can start from them."""
 
 _RUN = 16
@@ -57,7 +57,7 @@ class Linear:
         return 4.5 / -self.offset
 
     @classmethod
-    def for_loss(cls, loss: Loss) -> "Linear":
+    def for_loss(cls, loss: Loss) -> Linear:
         if loss == "svm":
             return cls(loss, 1.8, against=0.4, offset=-1.3, push=-0.85, passes=4, damping=0.6, least_weight=0.02)
         return cls(loss, 30.0, against=0.4, offset=-6.0, push=-4.5, passes=4, damping=0.6, least_weight=0.06)

@@ -56,7 +56,7 @@ class Rivals:
     height: int
 
     @classmethod
-    def among(cls, matrix: Matrix, rows: Array) -> "Rivals":
+    def among(cls, matrix: Matrix, rows: Array) -> Rivals:
         sizes = np.zeros(matrix.width, np.int64)
         sums = np.zeros(matrix.width, np.float32)
         _file_rows(matrix.arrays, rows, sizes, sums, np.empty(0, np.uint32))

@@ -59,7 +59,7 @@ class Trees:
         row_weights: Array | None = None,
         start: Sequence[int] = (),
         advance: Advance = unheard,
-    ) -> tuple["Forest", int]:
+    ) -> tuple[Forest, int]:
         """Also gives the count of rounds, with which a later fit needs to set no rows aside."""
         import xgboost
 

@@ -19,7 +19,7 @@ _MOST_WEIGHTS = 20_000_000
 _MOST_DENSE = 30_000_000
 """These two keep a model under 300 MB in memory, however many rows it learnt from."""
 
-Triples = tuple[Array, Array, Array]
+type Triples = tuple[Array, Array, Array]
 """Features, classes and weights."""
 
 
@@ -138,7 +138,7 @@ class LinearWeights:
         _ = self._dense  # Made now, so that threads do not each make it.
 
     @classmethod
-    def join(cls, blocks: list[Triples], features: int, classes: int, offset: float) -> "LinearWeights":
+    def join(cls, blocks: list[Triples], features: int, classes: int, offset: float) -> LinearWeights:
         _largest(blocks, _MOST_WEIGHTS)
         sizes = np.zeros(features, np.int64)
         for block in blocks:
@@ -179,7 +179,7 @@ class LinearWeights:
         _score(matrix.arrays, rows, self.weights.arrays, places, dense, self.offset, scratch, scores)
         return scores
 
-    def plus(self, other: "LinearWeights", factor: float) -> "LinearWeights":
+    def plus(self, other: LinearWeights, factor: float) -> LinearWeights:
         """Weights that score as these do, plus `factor` times as the others do."""
         both = (self.weights.scipy() + np.float32(factor) * other.weights.scipy()).tocoo()
         triples = both.row.astype(np.uint32), both.col.astype(np.uint32), both.data

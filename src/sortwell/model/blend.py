@@ -44,7 +44,7 @@ class Blend:
             total += np.float32(member.weight) * member.scorer.scores(matrix, rows)
         return total
 
-    def merged(self) -> "Blend":
+    def merged(self) -> Blend:
         """Linear members with the first one's view join it, so that predicting pays for one."""
         first, others = self.members[0], []
         for other in self.members[1:]:

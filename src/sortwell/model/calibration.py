@@ -62,7 +62,7 @@ class Calibration:
             raise ValueError("The parts of a calibration do not fit together.")
 
     @classmethod
-    def fit(cls, listed: Shortlist, truth: Array, repeat: Array, classes: int, usual: float) -> "Calibration":
+    def fit(cls, listed: Shortlist, truth: Array, repeat: Array, classes: int, usual: float) -> Calibration:
         """From held-out rows. With few of them it stays near the `usual` slope."""
         some = np.flatnonzero(~repeat)
         some = some[:: len(some) // _MOST_ROWS + 1]
@@ -82,7 +82,7 @@ class Calibration:
         correction = _fit_choice(np.stack([0 * signs, signs], axis=1), (ranked.classes[0] == truth).astype(int), plain)
         return cls(classes, rough.slope, size_slope, others_logit, correction)
 
-    def centred(self, listed: Shortlist, label: int, rate: float) -> "Calibration":
+    def centred(self, listed: Shortlist, label: int, rate: float) -> Calibration:
         """Of two classes: shifted until the mean probability of the rarer one over these ranked rows is `rate`."""
         centred, repeat = self, np.zeros(len(listed.total), bool)
         size = listed.sizes[:, 0][listed.classes[:, 0] == label][0]

@@ -87,7 +87,7 @@ class Curve:
     precision: Array
 
     @classmethod
-    def of(cls, chance: Array, positive: Array) -> "Curve":
+    def of(cls, chance: Array, positive: Array) -> Curve:
         order = np.argsort(-chance, kind="stable")
         ends = np.flatnonzero(np.diff(chance[order], append=-1.0))
         hits, lowest = np.cumsum(positive[order])[ends], chance[order][ends]
@@ -104,7 +104,7 @@ class Demand:
     precision: float
 
     @classmethod
-    def of(cls, options: ModelOptions, classes: Classes, sizes: Array) -> "Demand | None":
+    def of(cls, options: ModelOptions, classes: Classes, sizes: Array) -> Demand | None:
         positive = positive_class(options.positive, classes, sizes)
         if not (options.min_recall or options.min_precision):
             return None

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TypeVar
 
 import numpy as np
 import polars as pl
@@ -21,8 +20,6 @@ from sortwell.model.ranges import Quantity
 from sortwell.native import Array
 from sortwell.options import LabelOptions, Settings
 from sortwell.tables import Converter, Kind, Table, as_text, infer_kinds, split_names
-
-_Value = TypeVar("_Value")
 
 
 @dataclass(frozen=True)
@@ -72,7 +69,7 @@ class Target:
         options: LabelOptions,
         locked: Iterable[int] = (),
         known: Iterable[str] = (),
-    ) -> "Target":
+    ) -> Target:
         """`locked` rows cannot be written, so they never count as empty. `known` labels are no placeholders."""
         cells = marks.text_of(frame, name)
         blank = empty_cells(cells, options, known)
@@ -83,7 +80,7 @@ def _names(table: Table, given: Iterable[str]) -> list[str]:
     return [table.column(name) for name in split_names(given, table.columns)]
 
 
-def _by_name(table: Table, given: Mapping[str, _Value]) -> dict[str, _Value]:
+def _by_name[Value](table: Table, given: Mapping[str, Value]) -> dict[str, Value]:
     return {table.column(name): value for name, value in given.items()}
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -29,8 +29,6 @@ from sortwell.model.weighting import row_weights
 from sortwell.native import Array, Matrix, in_parallel
 from sortwell.progress import Advance, unheard
 
-_Plan = TypeVar("_Plan")
-_Result = TypeVar("_Result")
 _MOST_VALUES_SIDE_BY_SIDE = 20_000_000
 """Fits that run at once each hold a copy of the matrix."""
 _MOST_TREE_FEATURES = 2_000
@@ -80,7 +78,7 @@ class Recipe:
     def learner(self) -> Any:
         return self.ingredients[0].learner
 
-    def with_learner(self, **changes: Any) -> "Recipe":
+    def with_learner(self, **changes: Any) -> Recipe:
         first, *others = self.ingredients
         return replace(self, ingredients=(replace(first, learner=replace(self.learner, **changes)), *others))
 
@@ -112,7 +110,7 @@ class Job:
     _weighed: list[tuple[Array, Array]] = field(default_factory=lambda: [(np.empty(0), np.empty(0))], repr=False)
 
     @classmethod
-    def of(cls, examples: Examples, like: "Job | None" = None) -> "Job":
+    def of(cls, examples: Examples, like: Job | None = None) -> Job:
         """With the folds of `like`, if that is given."""
         settings, weights = examples.settings, row_weights(examples)
         if settings.language:
@@ -206,7 +204,7 @@ class Job:
             named_picks(self.coder, picks) if self.coder else [],
         )
 
-    def each(self, work: Callable[[_Plan], _Result], plans: Sequence[_Plan], recipe: Recipe) -> list[_Result]:
+    def each[Plan, Answer](self, work: Callable[[Plan], Answer], plans: Sequence[Plan], recipe: Recipe) -> list[Answer]:
         """Fits like this recipe's, side by side where memory allows."""
         large = sum(len(part.matrix.values) for part in self.batch.parts) > _MOST_VALUES_SIDE_BY_SIDE
         if large or any(isinstance(each.learner, Landmarks) for each in recipe.ingredients):

@@ -87,7 +87,7 @@ class Pool:
     """The group of each row of its record."""
 
     @classmethod
-    def of(cls, table: Table, sample: pl.DataFrame, target: str, settings: Settings) -> "Pool":
+    def of(cls, table: Table, sample: pl.DataFrame, target: str, settings: Settings) -> Pool:
         """`sample` holds labelled rows of the table, and perhaps some empty ones."""
         by = table.column(settings.by or "")
         if by == target:

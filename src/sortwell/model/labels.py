@@ -63,11 +63,11 @@ class Classes:
     """What people call the labels, where those are codes."""
 
     @classmethod
-    def of(cls, cells: pl.Series, exact: bool) -> "Classes":
+    def of(cls, cells: pl.Series, exact: bool) -> Classes:
         return cls.of_counts(cells.rename("label").value_counts().rows(), exact)
 
     @classmethod
-    def of_counts(cls, counted: Iterable[tuple[Any, ...]], exact: bool) -> "Classes":
+    def of_counts(cls, counted: Iterable[tuple[Any, ...]], exact: bool) -> Classes:
         alike = defaultdict(list)
         for label, _ in sorted(counted, key=lambda pair: (-pair[1], pair[0] != pair[0].strip(), pair[0])):
             alike[label if exact else fold(label)].append(label)

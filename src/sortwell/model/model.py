@@ -219,7 +219,7 @@ class Model:
         """The columns that `predict` adds."""
         return self.spell(self.suggest(cells, top), top)
 
-    def parts(self, cells: Mapping[str, Cells]) -> Iterator[tuple["Model", Array]]:
+    def parts(self, cells: Mapping[str, Cells]) -> Iterator[tuple[Model, Array]]:
         """The models that answer for these rows, each with its rows."""
         yield self, np.arange(len(cells[self.columns[0].name]))
 

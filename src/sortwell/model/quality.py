@@ -61,7 +61,7 @@ class Quality:
     """The commonest mistakes, as `given`, `suggested` and `rows`."""
 
     @classmethod
-    def of(cls, answers: Answers, sizes: Array) -> "Quality":
+    def of(cls, answers: Answers, sizes: Array) -> Quality:
         """`sizes` are the counts of the model's classes in its training rows."""
         truth, count = answers.truth, len(answers.labels)
         support = np.bincount(truth, minlength=count)

@@ -40,7 +40,7 @@ class Quantity:
     """How many labelled rows lie under each of `values`, the last of which is infinite."""
 
     @classmethod
-    def find(cls, names: Sequence[str], labels: Array, numbers: Mapping[str, Cells]) -> "Quantity | None":
+    def find(cls, names: Sequence[str], labels: Array, numbers: Mapping[str, Cells]) -> Quantity | None:
         if (bounds := bounds_of(names)) is None:
             return None
         for column, cells in numbers.items():

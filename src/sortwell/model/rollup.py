@@ -84,7 +84,7 @@ class Rolled(Model):
         """The fine model's parts have been checked."""
 
     @classmethod
-    def of(cls, fine: Model, grouping: Grouping) -> "Rolled":
+    def of(cls, fine: Model, grouping: Grouping) -> Rolled:
         old = fine.record
         sizes = (grouping.shares.scipy().T @ fine.sizes).round().astype(np.int64)
         ranked = grouping.added_up(old.ranked(fine.classes), 3)

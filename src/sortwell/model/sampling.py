@@ -32,18 +32,18 @@ class Sampled:
     marked: pl.DataFrame
 
     @classmethod
-    def of(cls, frame: pl.DataFrame, target: str, options: LabelOptions) -> "Sampled":
+    def of(cls, frame: pl.DataFrame, target: str, options: LabelOptions) -> Sampled:
         labelled = Target.of(frame, target, options).labelled.alias(_LABELLED)
         return cls._first(frame.hstack([pl.Series(_DIGEST, _digests(frame)), labelled]))
 
     @classmethod
-    def _first(cls, marked: pl.DataFrame) -> "Sampled":
+    def _first(cls, marked: pl.DataFrame) -> Sampled:
         most = min(_MOST_ROWS, _MOST_CELLS // marked.width)
         order = marked[_DIGEST].arg_sort()
         labelled = marked[_LABELLED].gather(order)
         return cls(marked[pl.concat([order.filter(labelled).head(most), order.filter(~labelled).head(most // 10)])])
 
-    def __add__(self, other: "Sampled") -> "Sampled":
+    def __add__(self, other: Sampled) -> Sampled:
         return self._first(pl.concat([self.marked, other.marked]))
 
     @property

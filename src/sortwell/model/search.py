@@ -20,7 +20,7 @@ from sortwell.model.clock import OutOfTime, within
 from sortwell.model.fitting import Ingredient, Job, Recipe, Seen
 from sortwell.model.tuning import Done, Tuner
 
-Candidates = list[tuple[str, Recipe]]
+type Candidates = list[tuple[str, Recipe]]
 _MOST_BOOSTED = 6
 RARE = 0.1
 """Of two classes, the share below which one is rare."""

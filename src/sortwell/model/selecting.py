@@ -26,7 +26,7 @@ class Selector:
     convert: Converter
 
     @classmethod
-    def of(cls, examples: Examples) -> "Selector":
+    def of(cls, examples: Examples) -> Selector:
         columns, parts, _ = fit_columns(examples.cells, examples.kinds, examples.settings)
         assert examples.convert
         return cls(

@@ -22,7 +22,7 @@ def places_for(classes: int) -> int:
 def log_sizes(sizes: Array) -> Array:
     """How large each class is beside the others."""
     logs = np.log1p(sizes)
-    return logs - logs.mean()  # type: ignore[no-any-return]
+    return logs - logs.mean()
 
 
 @dataclass(frozen=True)
@@ -36,14 +36,14 @@ class Shortlist:
     total: Array
     """The sum of the scores of all classes."""
 
-    def take(self, rows: Array) -> "Shortlist":
+    def take(self, rows: Array) -> Shortlist:
         return Shortlist(*(array.take(rows, axis=-1) for array in vars(self).values()))
 
     @classmethod
-    def join(cls, lists: Sequence["Shortlist"]) -> "Shortlist":
+    def join(cls, lists: Sequence[Shortlist]) -> Shortlist:
         return cls(*(np.hstack(arrays) for arrays in zip(*(vars(each).values() for each in lists), strict=True)))
 
-    def reordered(self, tilt: float) -> "Shortlist":
+    def reordered(self, tilt: float) -> Shortlist:
         order = np.argsort(-(self.scores + tilt * self.sizes), axis=0, kind="stable")
         classes, scores, sizes = (
             np.take_along_axis(each, order, 0) for each in (self.classes, self.scores, self.sizes)

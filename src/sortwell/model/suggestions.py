@@ -33,7 +33,7 @@ class Suggestions:
             return chunks[0]
         return cls(*(np.hstack([getattr(chunk, field.name) for chunk in chunks]) for field in fields(cls)))
 
-    def take(self, rows: Array) -> "Suggestions":
+    def take(self, rows: Array) -> Suggestions:
         return Suggestions(*(array.take(rows, axis=-1) for array in vars(self).values()))
 
     @property
@@ -60,7 +60,7 @@ class Record:
     """What the rows' classes were cut from."""
 
     @classmethod
-    def of(cls, ranked: Ranked, truth: Array, strength: Array, repeat: Array, share: float) -> "Record":
+    def of(cls, ranked: Ranked, truth: Array, strength: Array, repeat: Array, share: float) -> Record:
         return cls(
             ranked.classes.astype(np.int32), ranked.probabilities, truth.astype(np.int32), strength, repeat, share
         )
@@ -77,7 +77,7 @@ class Record:
         rest = np.maximum(1 - self.probabilities.sum(axis=0), 0) / max(classes - len(self.classes), 1)
         return Ranked(self.classes, self.probabilities, rest)
 
-    def take(self, rows: Array) -> "Record":
+    def take(self, rows: Array) -> Record:
         return Record(*(each[..., rows] if isinstance(each, np.ndarray) else each for each in vars(self).values()))  # type: ignore[arg-type]
 
     def of_class(self, label: int) -> tuple[Array, Array]:

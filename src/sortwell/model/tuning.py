@@ -40,7 +40,7 @@ class Tried:
     losses: Array
     answers: Answers
     seconds: float
-    parts: Sequence["Tried"] = ()
+    parts: Sequence[Tried] = ()
     """Of a blend: each ingredient alone."""
 
 

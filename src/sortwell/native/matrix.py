@@ -29,14 +29,14 @@ class Matrix:
         return self.starts, self.columns, self.values
 
     @classmethod
-    def of_dense(cls, array: Array) -> "Matrix":
+    def of_dense(cls, array: Array) -> Matrix:
         """Zeros too are stored."""
         height, width = array.shape
         columns = np.tile(np.arange(width, dtype=np.uint32), height)
         return cls(np.arange(height + 1) * width, columns, np.ascontiguousarray(array, np.float32).ravel(), width)
 
     @classmethod
-    def of_scipy(cls, rows: Any) -> "Matrix":
+    def of_scipy(cls, rows: Any) -> Matrix:
         arrays = rows.indptr.astype(np.int64), rows.indices.astype(np.uint32), rows.data.astype(np.float32)
         return cls(*arrays, int(rows.shape[1]))
 
@@ -55,17 +55,17 @@ class Matrix:
         """The row of each value."""
         return np.arange(self.height).repeat(self.starts[1:] - self.starts[:-1])
 
-    def take(self, rows: Array) -> "Matrix":
+    def take(self, rows: Array) -> Matrix:
         lengths = self.starts[rows + 1] - self.starts[rows]
         starts = starts_of(lengths)
         places = np.arange(starts[-1]) + np.repeat(self.starts[rows] - starts[:-1], lengths)
         return Matrix(starts, self.columns[places], self.values[places], self.width)
 
-    def where(self, keep: Array) -> "Matrix":
+    def where(self, keep: Array) -> Matrix:
         """With only the values that `keep` marks."""
         return Matrix(starts_of(keep)[self.starts], self.columns[keep], self.values[keep], self.width)
 
-    def select(self, columns: Array) -> "Matrix":
+    def select(self, columns: Array) -> Matrix:
         """With only these columns, which must be sorted, and numbered anew."""
         places = columns.searchsorted(self.columns)
         found = Matrix(self.starts, places.astype(np.uint32), self.values, len(columns))

@@ -3,12 +3,9 @@
 import os
 import threading
 from collections.abc import Callable, Iterable
-from typing import TypeVar
 
 from sortwell.errors import SortwellError
 
-_Job = TypeVar("_Job")
-_Result = TypeVar("_Result")
 _MOST = 16  # Each thread holds its own buffers, and more gain little on work that waits for memory.
 _this_thread = threading.local()
 
@@ -23,7 +20,7 @@ def thread_count() -> int:
     return int(asked)
 
 
-def in_parallel(work: Callable[[_Job], _Result], jobs: Iterable[_Job]) -> list[_Result]:
+def in_parallel[Job, Answer](work: Callable[[Job], Answer], jobs: Iterable[Job]) -> list[Answer]:
     """The results in order. Only the outermost call with several jobs starts threads, and none outlives it."""
     jobs = list(jobs)
     if len(jobs) < 2 or getattr(_this_thread, "is_worker", False) or (threads := thread_count()) == 1:

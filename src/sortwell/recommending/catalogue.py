@@ -27,7 +27,7 @@ class Catalogue:
     names: list[str]
 
     @classmethod
-    def of(cls, rows: Rows, key: str) -> "Catalogue":
+    def of(cls, rows: Rows, key: str) -> Catalogue:
         keys = rows.keys(key)
         frame, settings = rows.frame.drop(keys.name)[keys.arg_sort()], Settings(features="words", stop_words=True)  # type: ignore[arg-type]
         kinds = choose_columns(kinds_of(rows.table, frame, settings), settings)[0]

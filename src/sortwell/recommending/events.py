@@ -36,7 +36,7 @@ class EventReader:
     weights: Mapping[str, float]
 
     @classmethod
-    def of(cls, table: Table, items: pl.Series, options: RecommendOptions) -> "EventReader":
+    def of(cls, table: Table, items: pl.Series, options: RecommendOptions) -> EventReader:
         known, columns = {name.casefold() for name in table.columns}, {}
         for role in ("customer", "item", "time", "event", "quantity"):
             if (name := getattr(options, role)) != role or role in known or role in ("customer", "item"):
@@ -99,7 +99,7 @@ class Survey:
     strays: list[str]
 
     @classmethod
-    def of(cls, events: pl.DataFrame) -> "Survey":
+    def of(cls, events: pl.DataFrame) -> Survey:
         real = events.filter(pl.col("time").is_not_null())
         times, strays = real["time"].to_numpy(), real["stray"].drop_nulls()
         span = times.min(initial=np.inf), times.max(initial=-np.inf)
@@ -107,7 +107,7 @@ class Survey:
         named = strays.unique().sort().head(_MOST_STRAYS_NAMED).to_list()
         return cls(events["customer"].n_unique(), *span, counts, int((real["weight"] == 0).sum()), len(strays), named)
 
-    def __add__(self, other: "Survey") -> "Survey":
+    def __add__(self, other: Survey) -> Survey:
         span = min(self.first, other.first), max(self.last, other.last)
         counts = self.no_interest + other.no_interest, self.stray_events + other.stray_events
         strays = sorted({*self.strays, *other.strays})[:_MOST_STRAYS_NAMED]
@@ -128,7 +128,7 @@ class History:
     """Days from the latest event that did."""
 
     @classmethod
-    def of(cls, events: pl.DataFrame, cut: float, since: float = -np.inf) -> "History":
+    def of(cls, events: pl.DataFrame, cut: float, since: float = -np.inf) -> History:
         people = events.select("customer", "organisation").unique("customer").sort("customer")
         pairs = (
             events.filter(pl.col("item").is_not_null(), pl.col("time") < cut, pl.col("time") >= since)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import islice
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 import numpy as np
 import polars as pl
@@ -20,7 +20,6 @@ from sortwell.recommending.events import History, Survey
 from sortwell.recommending.propensity import Lessons, Taste, fading, in_batches
 from sortwell.recommending.signals import NAMES, Knowledge, Moment, Signals, Tally
 
-_Sum = TypeVar("_Sum")
 _LATER = 1 / 5
 """The pooled model learns to foretell this last share of the time, from what came before it."""
 _CUSTOMERS_FOR_THE_POOL, _LEAST_POSITIVES = 3_000, 200
@@ -38,7 +37,7 @@ class Shards(Protocol):
     def spread(self) -> Sequence[str]:
         """The organisations whose members are in several shards. Any other is whole in one."""
 
-    def total(self, work: Callable[[pl.DataFrame], _Sum]) -> _Sum:
+    def total[Sum](self, work: Callable[[pl.DataFrame], Sum]) -> Sum:
         """The sum of what `work` makes of each shard's plain events."""
 
 
@@ -47,7 +46,7 @@ class OneShard:
     events: pl.DataFrame
     spread: Sequence[str] = ()
 
-    def total(self, work: Callable[[pl.DataFrame], _Sum]) -> _Sum:
+    def total[Sum](self, work: Callable[[pl.DataFrame], Sum]) -> Sum:
         return work(self.events)
 
 
@@ -63,7 +62,7 @@ class Summary:
     failed: dict[str, str]
     sample: list[tuple[Any, ...]]
 
-    def __add__(self, other: "Summary") -> "Summary":
+    def __add__(self, other: Summary) -> Summary:
         failed = dict(sorted((self.failed | other.failed).items())[:20])
         sample = sorted(self.sample + other.sample)[:_SAMPLE]
         return Summary(self.counts + other.counts, self.sums + other.sums, self.uses + other.uses, failed, sample)
@@ -128,7 +127,7 @@ class Recommender:
         cut: float,
         heaviest: float,
         options: RecommendOptions,
-    ) -> "Recommender":
+    ) -> Recommender:
         """Nothing from `cut` on is looked at."""
 
         def moment(at: float) -> Moment:

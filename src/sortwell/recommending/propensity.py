@@ -79,7 +79,7 @@ class Lessons:
     by_customer: dict[str, tuple[Array, Array, Array]]
     """Signals, whether the item was taken, and the row's weight."""
 
-    def __add__(self, other: "Lessons") -> "Lessons":
+    def __add__(self, other: Lessons) -> Lessons:
         return Lessons(self.by_customer | other.by_customer)
 
     @property
@@ -89,7 +89,7 @@ class Lessons:
     @classmethod
     def of(
         cls, signals: Signals, taken: dict[int, tuple[Array, Array]], seeds: Array, options: RecommendOptions
-    ) -> "Lessons":
+    ) -> Lessons:
         """`taken` holds, for some customers, items and their weights."""
         history, found = signals.history, {}
         for customer, values in in_batches(signals, np.array(list(taken), int)):
@@ -134,12 +134,12 @@ class Taste:
     """`[feature, item]`"""
 
     @classmethod
-    def pooled(cls, signals: Array, pooled: Array) -> "Taste":
+    def pooled(cls, signals: Array, pooled: Array) -> Taste:
         return cls(list(NAMES), pooled, signals - signals.mean(axis=1, keepdims=True))
 
     def fitted(
         self, catalogue: Catalogue, liked: Array, weights: Array, barred: Array, seed: int, options: RecommendOptions
-    ) -> "Taste":
+    ) -> Taste:
         """From the pooled model, to one that has learnt from the items that this customer `liked`."""
         count = self.values.shape[1]
         kept, rows = examples_for(

@@ -81,13 +81,13 @@ class Tally:
     customers: int
 
     @classmethod
-    def of(cls, history: History, moment: Moment, linked: Array, spread: Sequence[str]) -> "Tally":
+    def of(cls, history: History, moment: Moment, linked: Array, spread: Sequence[str]) -> Tally:
         interest = moment.interest(history)
         some = interest[:, linked]
         active = int(np.count_nonzero(np.diff(history.starts)))
         return cls((some.T @ some).toarray(), _of_members(interest, history.organisations, spread), active)
 
-    def __add__(self, other: "Tally") -> "Tally":
+    def __add__(self, other: Tally) -> Tally:
         return Tally(self.together + other.together, self.spread + other.spread, self.customers + other.customers)
 
 
@@ -102,7 +102,7 @@ class Knowledge:
     spread: Any
 
     @classmethod
-    def of(cls, moment: Moment, popularity: Array, linked: Array, spread: Sequence[str], tally: Tally) -> "Knowledge":
+    def of(cls, moment: Moment, popularity: Array, linked: Array, spread: Sequence[str], tally: Tally) -> Knowledge:
         from scipy.linalg import inv
 
         ridge = _RIDGE * max(tally.customers, 1) ** 0.5

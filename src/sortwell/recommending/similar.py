@@ -90,7 +90,7 @@ class Index:
         kinds: Mapping[str, Kind],
         settings: Settings,
         source: str,
-    ) -> "Index":
+    ) -> Index:
         with progress.step("Finding features"):
             language = settings.language or languages.detect([texts])
             encoder, part = TextEncoder.fit(texts, language, settings.stop_words, 2, "phrases")

@@ -33,7 +33,7 @@ def _map(design: dict[str, Any], table: pl.DataFrame) -> Markup | None:
     centres = np.array(list(design["centres"].values()))[:, order]
     colours = rows[design["added"]].rank("dense").to_numpy() * 7 % 20
 
-    def draw(axes: "Axes") -> None:
+    def draw(axes: Axes) -> None:
         low, high = np.nanquantile(places, [0.04, 0.96], axis=0)
         margin = (high - low) / 10 + 1e-9
         axes.scatter(places[:, 0], places[:, 1], 3, colours, cmap="tab20", linewidths=0)

@@ -56,7 +56,7 @@ def trade_off_plot(record: Record, asked: Offer) -> Markup:
     places = np.unique(np.linspace(rows // 50, rows - 1, _CURVE_POINTS).astype(int))
     lowest = max(math.floor(min(precision[places].min(), asked.precision) * 20 - 0.5) / 20, 0)
 
-    def draw(axes: "Axes") -> None:
+    def draw(axes: Axes) -> None:
         share_axes(axes, "Share filled, surest rows first", "Share of those that are right", lowest)
         axes.axhline(asked.precision, color=ACCENT, linestyle="--", linewidth=1)
         label = f"{as_asked(asked.precision)} asked"
@@ -72,7 +72,7 @@ def calibration_plot(record: Record) -> Markup:
     rows, said, hits = calibration_bins(record.confidence[~record.repeat], record.right[~record.repeat])
     rows, said, hits = (each[rows > 0] for each in (rows, said, hits))
 
-    def draw(axes: "Axes") -> None:
+    def draw(axes: Axes) -> None:
         share_axes(axes, "How sure the model said it was", "How often it was right")
         axes.plot([0, 1], [0, 1], color=QUIET, linestyle="--", linewidth=1)
         areas = 10 + 130 * np.sqrt(rows / rows.max())

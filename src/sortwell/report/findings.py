@@ -34,7 +34,7 @@ class Findings:
     curve: list[dict[str, float]] | None = None
     """Held-out quality after learning from fewer rows."""
 
-    def named(self) -> "Findings":
+    def named(self) -> Findings:
         """With names for labels that are codes."""
         shown = self.model.known.shown
         answers = self.answers and replace(self.answers, labels=[shown(label) for label in self.answers.labels])

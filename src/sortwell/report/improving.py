@@ -20,7 +20,7 @@ _CURVE_POINTS = 200
 def learning_plot(curve: list[dict[str, float]]) -> Markup:
     rows, top1 = ([point[key] for point in curve] for key in ("rows", "top1"))
 
-    def draw(axes: "Axes") -> None:
+    def draw(axes: Axes) -> None:
         share_axes(axes, "Labelled rows learnt from", "First suggestion is right", max(min(top1) - 0.05, 0))
         axes.set_xlim(0, 1.05 * rows[-1])
         axes.xaxis.set_major_formatter("{x:,.0f}")
@@ -41,16 +41,16 @@ class Positives:
     """Recall, precision and cut-off."""
 
     @classmethod
-    def of(cls, record: Record, positive: int) -> "Positives":
+    def of(cls, record: Record, positive: int) -> Positives:
         new = record.take(~record.repeat)
         chance, truth = new.of_class(positive)
         curve, said = Curve.of(chance, truth), new.classes[0] == positive
         recall, precision = (float((said & truth).sum() / max(each.sum(), 1)) for each in (truth, said))
 
-        def at(recalls: object) -> "np.ndarray":
+        def at(recalls: object) -> np.ndarray:
             return np.minimum(curve.recall.searchsorted(np.asarray(recalls)), len(curve.recall) - 1)
 
-        def draw(axes: "Axes") -> None:
+        def draw(axes: Axes) -> None:
             share_axes(axes, "Share of them found (recall)", "Right when suggested (precision)")
             axes.axhline(truth.mean(), color=QUIET, linestyle="--", linewidth=1)
             places = at(np.linspace(0.01, 1, _CURVE_POINTS))

@@ -34,7 +34,7 @@ _drawing = threading.Lock()
 """Matplotlib's settings belong to the whole process."""
 
 
-def plot(description: str, draw: Callable[["Axes"], None]) -> Markup:
+def plot(description: str, draw: Callable[[Axes], None]) -> Markup:
     """What `draw` puts on a pair of axes. `description` is for screen readers, and is unique on its page."""
     import matplotlib
     from matplotlib.figure import Figure
@@ -57,7 +57,7 @@ def plot(description: str, draw: Callable[["Axes"], None]) -> Markup:
     return opening.format(description, *(72 * side for side in _INCHES)) + Markup(inside)
 
 
-def share_axes(axes: "Axes", across: str, up: str, lowest: float = 0.0) -> None:
+def share_axes(axes: Axes, across: str, up: str, lowest: float = 0.0) -> None:
     """Label both axes in percent. The upright one starts at `lowest`."""
     from matplotlib.ticker import MaxNLocator, PercentFormatter
 

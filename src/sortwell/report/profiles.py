@@ -31,7 +31,7 @@ class Groups:
     """For each row, its class's place in `labels`."""
 
     @classmethod
-    def of(cls, ranked: Sequence[str], cells: Sequence[str]) -> "Groups":
+    def of(cls, ranked: Sequence[str], cells: Sequence[str]) -> Groups:
         place = {label: at for at, label in enumerate(ranked)}
         return cls(list(ranked), np.array([place[cell] for cell in cells]))
 
@@ -81,7 +81,7 @@ class Commonest:
     shares: list[tuple[str, float]]
 
 
-Profile = Spread | Histogram | Mix | Leaders | Telling | Commonest
+type Profile = Spread | Histogram | Mix | Leaders | Telling | Commonest
 
 
 def profile(cells: Cells, kind: str, groups: Groups | None) -> Profile | None:

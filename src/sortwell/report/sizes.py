@@ -20,7 +20,7 @@ class Sizes:
     few: int = _FEW_ROWS
 
     @classmethod
-    def of(cls, sizes: Mapping[str, int]) -> "Sizes":
+    def of(cls, sizes: Mapping[str, int]) -> Sizes:
         ranked = sorted(sizes.items(), key=lambda pair: -pair[1])
         bands = dict.fromkeys(reversed(_BANDS), 0) if len(ranked) > _MOST_LISTED else {}
         for size in sizes.values() if bands else ():

@@ -35,7 +35,7 @@ class Audit:
     """The next rows of the sample."""
 
     @classmethod
-    def of(cls, store: Store, fills: Fills, wanted: float) -> "Audit":
+    def of(cls, store: Store, fills: Fills, wanted: float) -> Audit:
         order = np.random.default_rng(zlib.crc32(fills.run.encode())).permutation(len(fills.rows))
         unjudged = np.flatnonzero(store.states[fills.rows[order]] == OWN)
         judged = int(unjudged[0]) if len(unjudged) else len(order)

@@ -63,7 +63,7 @@ class FileStore(Store):
                 for change in entry.get("changes", ()):
                     if (row := self._find(change)) is not None:
                         self._set(row, change)
-        except (ValueError, LookupError, TypeError, AttributeError):
+        except ValueError, LookupError, TypeError, AttributeError:
             raise SortwellError(
                 f"{path} is damaged, or is not this sortwell's journal of {self.target!r}. Choose another --out."
             ) from None

@@ -47,7 +47,7 @@ class Lesson:
     likeness: Likeness | None = None
 
     @classmethod
-    def of(cls, store: Store, groups: Array, model: Model | None, precision: float) -> "Lesson":
+    def of(cls, store: Store, groups: Array, model: Model | None, precision: float) -> Lesson:
         empty = np.flatnonzero(store.states == EMPTY)
         given = np.flatnonzero(store.states == GIVEN)
         if model is None:

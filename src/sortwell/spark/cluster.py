@@ -12,7 +12,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import reduce
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import polars as pl
 
@@ -21,7 +21,6 @@ from sortwell.errors import SortwellError, install_hint
 from sortwell.options import ReadOptions
 from sortwell.tables import Table, as_text, is_spark, open_table
 
-_Sum = TypeVar("_Sum")
 ROW = "sortwell_row"
 _FAULT = re.compile(r"<sortwell>([0-9a-f]*)</sortwell>")
 _FIRST_ROWS = 2_000
@@ -58,7 +57,7 @@ class Cluster:
     def __init__(self, master: str | None, stack: ExitStack) -> None:
         self._stack, self.session = stack, _session(master, stack)
 
-    def spread(self, source: Any, options: ReadOptions | None = None) -> "Spread":
+    def spread(self, source: Any, options: ReadOptions | None = None) -> Spread:
         """A Spark frame as it is. Any other table streams into a folder of Parquet files, as text."""
         if is_spark(source):
             table = open_table(pl.DataFrame(source.limit(_FIRST_ROWS).toArrow()), options or ReadOptions())
@@ -123,12 +122,12 @@ class Blobs:
 
     frame: Any
 
-    def kept(self) -> "Blobs":
+    def kept(self) -> Blobs:
         from pyspark import StorageLevel
 
         return Blobs(self.frame.persist(StorageLevel.DISK_ONLY))
 
-    def total(self, work: Callable[[Any], _Sum] = lambda value: value) -> _Sum:
+    def total[Sum](self, work: Callable[[Any], Sum] = lambda value: value) -> Sum:
         """The sum is made on the executors."""
 
         def summed(rows: Iterable[Any]) -> Iterator[tuple[int, Any]]:

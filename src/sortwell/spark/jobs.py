@@ -76,7 +76,7 @@ def counted(spread: Spread, fill: FileFill) -> Outcome:
 class _Counts:
     tables: list[Array]
 
-    def __add__(self, other: "_Counts") -> "_Counts":
+    def __add__(self, other: _Counts) -> _Counts:
         return _Counts([ours + theirs for ours, theirs in zip(self.tables, other.tables, strict=True)])
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import polars as pl
 
@@ -10,7 +10,6 @@ from sortwell.recommending.events import EventReader, members_of
 from sortwell.spark.cluster import ROW, Blobs, Spread, mapped, of_partitions, spark_schema
 from sortwell.tables.strict import Rows
 
-_Sum = TypeVar("_Sum")
 CUSTOMERS_A_SHARD = 10_000
 
 
@@ -22,7 +21,7 @@ class SparkShards:
     @classmethod
     def of(
         cls, events: Spread, reader: EventReader, customers: Spread | None, columns: tuple[str, str | None]
-    ) -> "SparkShards":
+    ) -> SparkShards:
         from pyspark.sql import functions as sql
 
         def converted(source: Spread, read: Callable[[Rows], pl.DataFrame]) -> Any:
@@ -54,5 +53,5 @@ class SparkShards:
 
         return of_partitions(self.frame, whole)
 
-    def total(self, work: Callable[[pl.DataFrame], _Sum]) -> _Sum:
+    def total[Sum](self, work: Callable[[pl.DataFrame], Sum]) -> Sum:
         return self.each(work).total()

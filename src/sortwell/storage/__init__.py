@@ -9,7 +9,7 @@ from sortwell.errors import SortwellError, without_secrets
 from sortwell.storage.disk import OnDisk
 from sortwell.storage.s3 import OnS3
 
-Address = str | os.PathLike[str]
+type Address = str | os.PathLike[str]
 _SCHEME = re.compile(r"([A-Za-z][\w+]+)://")
 
 

@@ -178,7 +178,7 @@ class Delimited(TextFile):
             grid = parse(truncate=False)
             if all(column.null_count() == grid.height for column in grid.get_columns()[self._named :]):
                 return grid
-        except (pl.exceptions.ComputeError, pl.exceptions.SchemaError):
+        except pl.exceptions.ComputeError, pl.exceptions.SchemaError:
             grid = parse(truncate=True)
         self._check_long_rows(block, filled, grid)
         return grid

@@ -90,7 +90,7 @@ def _from_pandas(column: Any) -> pl.Series:
     if column.dtype != object or infer_dtype(column) in ("string", "boolean", "date"):
         try:
             converted = pl.from_pandas(column.rename(""))
-        except (TypeError, ValueError, NotImplementedError, ImportError, pl.exceptions.PolarsError):
+        except TypeError, ValueError, NotImplementedError, ImportError, pl.exceptions.PolarsError:
             column = column.astype(object)
         else:
             if isinstance(converted, pl.Series) and converted.dtype.base_type() not in (pl.Extension, pl.Object):

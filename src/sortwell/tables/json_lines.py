@@ -9,6 +9,7 @@ from typing import Any
 import polars as pl
 
 from sortwell.errors import TableError
+from sortwell.limits import MOST_LEVELS, too_deep
 from sortwell.options import ReadOptions
 from sortwell.storage import Address
 from sortwell.tables.header import name_columns
@@ -63,8 +64,10 @@ class JsonLines(TextFile):
     def _parse(self, line: str, number: int) -> _Object:
         try:
             value = _DECODER.decode(line)
+            if len(line) > 2 * MOST_LEVELS and too_deep(value):
+                raise RecursionError
         except RecursionError:
-            raise TableError(f"{self.name}, line {number}: it is nested hundreds of levels deep.") from None
+            raise TableError(f"{self.name}, line {number}: it is nested over {MOST_LEVELS:,} levels deep.") from None
         except ValueError:
             value = None
         if not isinstance(value, dict):

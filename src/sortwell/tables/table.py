@@ -25,7 +25,7 @@ class Edit:
     """String: the new cells, stored in the type that the column's other cells have. Null empties a cell."""
 
 
-Editor = Callable[[pl.DataFrame], Edit]
+type Editor = Callable[[pl.DataFrame], Edit]
 """Called once for each batch, in order. Every call gives the same `target` and the same `added` columns."""
 
 

@@ -11,7 +11,7 @@ from sortwell.errors import TableError
 from sortwell.options import ReadOptions
 from sortwell.tables import dates, numbers
 
-Kind = Literal["text", "category", "number", "date", "key", "empty"]
+type Kind = Literal["text", "category", "number", "date", "key", "empty"]
 
 _Readings = dict[str, Mapping[str, Any]]
 """For each distinct cell of a column, what it means under each spelling that can read it."""

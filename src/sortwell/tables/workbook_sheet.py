@@ -26,7 +26,7 @@ class Styled(NamedTuple):
     style: str
 
 
-Value = str | float | bool | Styled | None
+type Value = str | float | bool | Styled | None
 Changes = Mapping[int, Mapping[int, Value]]
 """New values by column, then by line."""
 

@@ -1,4 +1,4 @@
-FROM python:3.11-slim
+FROM python:3.14-slim
 COPY requirements.txt /app/
 RUN pip install --no-cache-dir --requirement /app/requirements.txt
 COPY sortwell /app/sortwell

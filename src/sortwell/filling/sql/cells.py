@@ -41,7 +41,7 @@ class Cells:
     column: str
 
     @classmethod
-    def writable(cls, session: Session, table: Relation, keys: Sequence[str], column: str) -> "Cells":
+    def writable(cls, session: Session, table: Relation, keys: Sequence[str], column: str) -> Cells:
         """Refuses a table in which a write could reach other rows than meant, or stay half done."""
         if table.is_view:
             raise DatabaseError(f"{table.name} is a view. Name the table behind it with --write-to.")

@@ -54,7 +54,7 @@ class Plan:
                 file.write(some.select(_CHANGES.names()).write_ndjson().encode())
 
     @classmethod
-    def load(cls, address: storage.Address) -> "Plan":
+    def load(cls, address: storage.Address) -> Plan:
         if not is_plan(address):
             raise SortwellError(f"{address} is not a plan of this sortwell. Make one with --plan, without --apply.")
         with storage.reading(address) as file:

@@ -92,7 +92,7 @@ class Relation:
     """For each foreign key of one column, the table and column that it points to."""
 
     @classmethod
-    def of(cls, session: Session, name: Name) -> "Relation":
+    def of(cls, session: Session, name: Name) -> Relation:
         inspector, where = session.inspector, (name.table, name.schema or None)
         schema = session.describe(session.source_of(name))
         with warnings.catch_warnings(action="ignore", category=sa.exc.SAWarning):  # About types that it does not know.

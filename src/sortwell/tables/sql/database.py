@@ -144,7 +144,7 @@ def _parse(address: str) -> sa.URL:
         raise DatabaseError(f"sortwell reads sqlite://, postgresql://, mysql:// and s3:// addresses, not {scheme}://.")
     try:
         url = sa.make_url(address)
-    except (sa.exc.ArgumentError, ValueError):
+    except sa.exc.ArgumentError, ValueError:
         url = None
     # With a stray @, part of the password would be taken for the host, and shown in an error.
     if url is None or "@" in (url.host or "") + ("" if scheme == "sqlite" else url.database or ""):

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from sortwell.tables.values import cell_text
 
 BATCH_ROWS = 50_000
-Schema = dict[str, pl.DataType]
+type Schema = dict[str, pl.DataType]
 
 
 @dataclass(frozen=True)
