@@ -1,16 +1,22 @@
 """Real executor processes, which must give what one machine gives."""
 
 import os
+import pickle
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
+from scipy.sparse import random_array
 
 import sortwell
+from sortwell.features.coding import dense_blocks, sparse_blocks
+from sortwell.native import Matrix
+from sortwell.spark.jobs import _Counts
 
 MASTER = "local-cluster[2,1,1024]"
 pytestmark = pytest.mark.skipif(not shutil.which("java"), reason="Spark needs Java")
@@ -46,6 +52,16 @@ def test_select_adds_up_counts(spark, branches, expenses):
     assert (
         sortwell.select(spread(spark, frame), "category", 4).features == sortwell.select(frame, "category", 4).features
     )
+
+
+def test_counts_of_many_words_and_classes_travel_small():
+    random = np.random.default_rng(0)
+    words = sparse_blocks(Matrix.of_scipy(random_array((5_000, 1_000), density=0.002, rng=random).tocsr() > 0))
+    blocks, labels = [*words, *dense_blocks(random.random((3, 1_000)))], random.integers(0, 300, 1_000, np.uint32)
+    counts = _Counts.of(blocks, labels, 300)
+    assert len(pickle.dumps(counts)) < 300_000  # The whole tables take 24 MB.
+    for table, block in zip((counts + counts).tables(), blocks, strict=True):
+        assert np.array_equal(table, 2 * block.counts(labels, 300))
 
 
 def test_groups_train_on_the_executors(spark, branches):

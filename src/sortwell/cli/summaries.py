@@ -93,7 +93,8 @@ def of_model(model: Model) -> Iterator[str]:
     if groups := getattr(model, "groups", None):
         own = sum(each["model"] == "own" for each in groups)
         pooled = f"the pooled one, which is right {model.to_json()['pooled_top1']:.1%} of the time"
-        yield f"{own:,} of {len(groups):,} groups have their own model. The others get {pooled}."
+        others = "The others get" if own < len(groups) else "A new group gets"
+        yield f"{own:,} of {len(groups):,} groups have their own model. {others} {pooled}."
         failed = [f"{each['group']}: {each['why']}" for each in groups if each["failed"]]
         yield from (f"Could not learn the group {each}" for each in failed[:_MOST_LISTED])
     elif len(model.blend.members) > 1:

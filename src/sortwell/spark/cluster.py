@@ -80,13 +80,17 @@ class Cluster:
 @contextmanager
 def cluster(master: str | None) -> Iterator[Cluster]:
     """An executor's `SortwellError` comes out of it as it was raised."""
-    with ExitStack() as stack:
-        try:
+    try:
+        with ExitStack() as stack:
             yield Cluster(master, stack)
-        except Exception as error:
-            if fault := _FAULT.search(str(error)):
-                raise SortwellError(bytes.fromhex(fault[1]).decode()) from None
-            raise
+    except Exception as error:
+        if fault := _FAULT.search(str(error)):
+            raise SortwellError(bytes.fromhex(fault[1]).decode()) from None
+        if "java.lang.OutOfMemoryError" in str(error) or isinstance(error, ConnectionRefusedError):
+            raise SortwellError(
+                "Spark's Java process stopped or ran out of memory. Give it more, as with SPARK_DRIVER_MEMORY=4g."
+            ) from error
+        raise
 
 
 @contextmanager

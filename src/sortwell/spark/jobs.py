@@ -1,6 +1,7 @@
 """Editing rows, selecting features and training groups, on a table that is spread over a cluster."""
 
 import copy
+import operator
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -74,10 +75,27 @@ def counted(spread: Spread, fill: FileFill) -> Outcome:
 
 @dataclass(frozen=True)
 class _Counts:
-    tables: list[Array]
+    """Tables of joint counts. Whole, those of many words and classes would not fit in Java's memory."""
+
+    totals: Array
+    """Rows for each code of the other feature. A feature's code 0 has what its other codes leave."""
+    others: list[Any]
+    """For each block, a sparse table with a row for each feature."""
+
+    @classmethod
+    def of(cls, blocks: list[Block], against: Array, levels: int) -> _Counts:
+        from scipy.sparse import csr_array
+
+        tables = (block.counts(against, levels)[:, 1:].reshape(len(block), -1) for block in blocks)
+        return cls(np.bincount(against, minlength=levels), list(map(csr_array, tables)))
 
     def __add__(self, other: _Counts) -> _Counts:
-        return _Counts([ours + theirs for ours, theirs in zip(self.tables, other.tables, strict=True)])
+        return _Counts(self.totals + other.totals, list(map(operator.add, self.others, other.others, strict=True)))
+
+    def tables(self) -> Iterator[Array]:
+        for each in self.others:
+            others = each.toarray().reshape(each.shape[0], -1, len(self.totals))
+            yield np.concatenate([self.totals - others.sum(axis=1, keepdims=True), others], axis=1)
 
 
 def picks(spread: Spread, selector: Selector, k: int, method: str) -> list[Pick]:
@@ -88,9 +106,9 @@ def picks(spread: Spread, selector: Selector, k: int, method: str) -> list[Pick]
     def measure(feature: int | None) -> Array:
         def count(batch: tuple[list[Block], Array]) -> _Counts:
             against = (batch[1], classes) if feature is None else locate(batch[0], feature)
-            return _Counts([block.counts(*against) for block in batch[0]])
+            return _Counts.of(batch[0], *against)
 
-        return np.hstack([bits(table) for table in coded.total(count).tables])
+        return np.hstack([bits(table) for table in coded.total(count).tables()])
 
     try:
         return greedy(measure, k, method)
