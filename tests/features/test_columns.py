@@ -104,6 +104,13 @@ def test_columns_of_noise_do_not_drown_a_small_tables_text(expenses):
     assert sortwell.explain(model).columns[0]["importance"] > 0.9
 
 
+def test_beside_a_text_a_number_weighs_less_on_few_rows(expenses):
+    frame = expenses()[0].drop_nulls("category")
+    model = sortwell.train(frame[:250], "category", effort="fast")
+    assert list(model.kinds.values()) == ["number", "text"]
+    assert np.divide(*model.blend.members[0].view.weights) == pytest.approx(np.divide(*model.column_weights) / 3)
+
+
 NUMBERS = st.lists(st.floats(-50, 50).map(round) | st.floats(-1e9, 1e9) | st.just(np.nan), min_size=1, max_size=200)
 
 

@@ -131,6 +131,13 @@ def test_negations_survive_stop_words():
     assert happy not in (not_happy, is_not)
 
 
+def test_a_number_among_ideographs_weighs_about_as_much_as_one_of_them():
+    encoder, part = fit(["上海股市今日大涨 300", "北京球队赢得比赛 300", "新款手机正式上市"], tongue="zh")
+    row = rows_of(part.matrix)[0]
+    grams = sum(value**2 for feature, value in row.items() if encoder.word_counts()[feature] == 0)
+    assert 0 < grams < 0.2 * sum(value**2 for value in row.values())
+
+
 def test_thai_shares_features_without_spaces():
     first, second, other = rows_of(fit(["ข้าวผัดกุ้ง", "ข้าวผัดหมู", "รถเมล์"], "th")[1].matrix)
     assert first.keys() & second.keys()

@@ -12,6 +12,8 @@ from sortwell.native import Array, Matrix
 from sortwell.native.joining import side_by_side
 
 _SMOOTHING, _LEAST_CONTRAST = 4, 0.1
+_ROWS_FOR_WORDS = 2_000
+"""With fewer, many words of a new row are unknown, but no bucket is. So beside a text, buckets weigh less."""
 
 
 @dataclass(frozen=True)
@@ -62,11 +64,12 @@ class Emphasis:
 
     def view(self, batch: Batch, weights: Array, labels: Array, rows: Array) -> Stacked:
         """`weights` say how useful each column is. Only the labels of `rows` are looked at."""
-        if self.power != 1 or self.boosts:
-            weights = weights**self.power
-            for column, factor in self.boosts:
-                weights[column] *= factor
-            weights /= np.sqrt((weights**2).sum())
+        weights = weights**self.power
+        for column, factor in self.boosts:
+            weights[column] *= factor
+        if batch.places("text"):
+            weights[batch.places("number", "date")] *= (len(rows) / (len(rows) + _ROWS_FOR_WORDS)) ** 0.5
+        weights /= np.sqrt((weights**2).sum()) or 1
         scales = None
         if self.by_words:
             factors = np.array([*self.by_words, 1], np.float32)

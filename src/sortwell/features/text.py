@@ -10,7 +10,7 @@ from sortwell.features import language as languages
 from sortwell.features.part import Cells, Part, Reading
 from sortwell.features.terms import COMPOUND, Lexicon, Terms, find_terms
 from sortwell.features.tf_idf import Counts, Numbered
-from sortwell.features.words import DIGIT, SIGN, phrase
+from sortwell.features.words import DIGIT, IDEOGRAPH, SIGN, phrase
 from sortwell.native import Array, Matrix
 from sortwell.native.hashing import KeyTable
 
@@ -83,7 +83,7 @@ class TextEncoder:
         lengths = counts.weigh(idf, unknown)
         used = (lengths > 0).sum(axis=0)
         typical = np.maximum(lengths.sum(axis=0, dtype=float) / np.maximum(used, 1), 1) * max(used.sum(), 1)
-        typical = (typical / max(used[0], 1)).astype(np.float32)
+        typical = (typical / max(used[0], 1) / [1, _share_with_grams(terms)]).astype(np.float32)
         worded = _sums(np.isin(terms.words.sorts, (DIGIT, SIGN), invert=True)[terms.words.tokens], terms.words.starts)
         digits_tell = bool(np.count_nonzero(worded) < used[0] / 2)
         vocabulary = table.keys[keep], idf, unknown, typical, _phrases(terms, kept, len(idf), longest_run)
@@ -157,6 +157,16 @@ class TextEncoder:
                 named[runs[at]].append(phrase([words[word] for word in tokens[spans[at][0] : sum(spans[at])]]))
             readings.append(Reading(dict(named), "(words that it lacks)"))
         return readings
+
+
+def _share_with_grams(terms: Terms) -> float:
+    """Of the words in the texts that have any. The n-grams of a number among ideographs must not outweigh them."""
+    words = terms.words
+    if IDEOGRAPH not in words.sorts:
+        return 1.0
+    spelt = _sums((np.diff(terms.gram_starts) > 0).take(words.tokens), words.starts)
+    ideographs = _sums((words.sorts == IDEOGRAPH).take(words.tokens), words.starts)
+    return float(spelt.sum() / (spelt + ideographs)[spelt > 0].sum()) if spelt.any() else 1.0
 
 
 def _phrases(terms: Terms, kept: Numbered, width: int, longest_run: int) -> Array:

@@ -51,7 +51,8 @@ class Dialect:
     def standard_records(self, text: str) -> pl.Series | None:
         """As `records`, but far quicker, if each line is a `standard` record."""
         lines: pl.Series = pl.Series([text]).str.split("\n", inclusive=True)[0]
-        return lines if text and lines.str.contains(self.standard).all() else None
+        plain = '"' not in text and text.endswith("\n") and ("\r" not in text or text.count("\r") == text.count("\r\n"))
+        return lines if plain or (text and lines.str.contains(self.standard).all()) else None
 
     def split(self, record: str) -> list[str]:
         """One record's cells as they are written, quotes and all."""
