@@ -37,12 +37,21 @@ class DatabaseInterrupted(OSError):
     """A lock or a broken connection stopped the work. The input is not at fault, and trying again may help."""
 
 
-def install_hint(extra: str) -> str:
-    """It names the extra's packages, since only the user knows where sortwell itself came from."""
+def packages_for(extra: str | None) -> list[str]:
+    """The requirements of an extra, or those that sortwell always has."""
     from importlib.metadata import distributions
 
-    needs = [line.partition(";") for found in distributions(name="sortwell") for line in found.requires or ()]
-    packages = dict.fromkeys(f'"{package}"' for package, _, marker in needs if f"'{extra}'" in marker.replace('"', "'"))
+    lines = sorted(
+        {line.replace('"', "'") for found in distributions(name="sortwell") for line in found.requires or ()}
+    )
+    if extra is None:
+        return [line for line in lines if "extra ==" not in line]
+    return [line.partition(";")[0] for line in lines if f"extra == '{extra}'" in line]
+
+
+def install_hint(extra: str) -> str:
+    """It names the extra's packages, since only the user knows where sortwell itself came from."""
+    packages = (f'"{package}"' for package in packages_for(extra))
     return f"Install the {extra} extra: pip install {' '.join(packages)}"
 
 

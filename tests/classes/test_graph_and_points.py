@@ -31,6 +31,11 @@ def test_the_cap_holds_on_a_star_with_loops_repeats_and_loners(method, count, ca
     assert 1 <= min(found.sizes.values()) <= max(found.sizes.values()) <= max(1.05 * 200 / count, -(-200 // count))
 
 
+def test_ids_that_pandas_saved_with_a_point_are_the_same_nodes():
+    Path("e.csv").write_text("a,b\n1,2.0\n2,3.0\n4,5.0\n5,6.0\n6,\n")
+    assert sorted(sortwell.classes.graph("e.csv", 2).table["node"]) == list("123456")
+
+
 def test_weights_decide_where_a_ring_is_cut():
     ring = pl.DataFrame(
         {"source": range(20), "target": [*range(1, 20), 0], "weight": [0.1 if n % 10 == 3 else 5.0 for n in range(20)]}

@@ -30,6 +30,17 @@ def test_the_choice_is_the_best_there_is_and_rows_go_to_their_nearest_chosen_anc
     assert (found.classes, sum(n**2 for n in found.sizes.values())) == (count, least)
 
 
+def test_codes_that_pandas_saved_with_a_point_are_the_same_codes():
+    nodes = {"node": ["1", "2", "3", "4"], "parent": ["", "1.0", "1.0", "2.0"]}
+    found = sortwell.classes.tree({"x": ["2.0", "4.0", "3.0", "3.0", ""]}, "x", nodes, 2)
+    assert found.table["class"].is_duplicated().to_list() == [True] * 4 + [False]
+    assert sorted(found.sizes.values()) == [2, 2]
+    outline = {"node": ["1", "1.0", "1.0.1", "2"], "parent": ["", "1", "1.0", ""]}
+    assert sortwell.classes.tree({"x": ["1", "1.0", "2"]}, "x", outline, 3).classes == 3
+    with pytest.raises(sortwell.SortwellError, match="no nodes"):
+        sortwell.classes.tree({"x": ["1"]}, "x", pl.DataFrame(nodes).clear(), 2)
+
+
 PATHS = ["Food > Dairy > Milk"] * 10 + ["food>Dairy>Cheese"] * 9 + ["Food > Bread"] * 6 + ["Food > Tea"] * 5
 PATHS += ["Home > Lamps"] * 4 + ["Home > Rugs"] * 5 + [None]
 

@@ -32,6 +32,16 @@ def test_picks_are_new_follow_the_taste_and_say_why(shop_events):
     assert not sortwell.recommend(events, items, include_owned=True).table.join(events, ["customer", "item"]).is_empty()
 
 
+def test_ids_that_pandas_saved_with_a_point_still_join(shop_events):
+    ids = pl.col("^(customer|item)$")
+    events, items, people = (each.with_columns(ids.str.slice(1)) for each in shop_events())
+    clean, pointed = (
+        sortwell.recommend(each, items, people, organisation="firm").table
+        for each in (events, events.with_columns(ids + ".0"))
+    )
+    assert pointed.equals(clean)
+
+
 def test_colleagues_lift_customers_with_few_events(shop_events):
     events, items, people = shop_events(each=(12, 1))
     sparse = events.filter((pl.col("time") < "2024-10") | (pl.col("customer").str.slice(1).cast(int) % 2 == 1))

@@ -27,7 +27,7 @@ def edge_list(
         names = [source, target] if source and target else table.columns[:2]
     if len(names) != 2:
         raise ColumnError(f"An edge list needs two columns of nodes. Name those of {table.name} with --columns A,B.")
-    ends = [rows.texts(name) for name in names]
+    ends = [rows.ids(name) for name in names]
     if all(end.name.isdecimal() for end in ends) or any(end.name in other for end in ends for other in ends):
         raise ColumnError(
             f"{table.name} starts with an edge, {ends[0].name}–{ends[1].name}. Add a row of column names."

@@ -20,6 +20,11 @@ def steps_of(path: str, mark: str) -> list[str]:
     return [step for step in map(str.strip, path.split(mark)) if step]
 
 
+def _whole(code: str) -> str:
+    """pandas writes 7.0 for 7 in a column that has a gap, as that of the parents has at every root."""
+    return code[:-2] if code.endswith(".0") and code[:-2].isdecimal() else code
+
+
 @dataclass(frozen=True)
 class Hierarchy:
     nodes: list[str]
@@ -66,6 +71,12 @@ class Hierarchy:
             if not node or parent_of.setdefault(node, parent) != parent:
                 fault = f"{node!r} has two parents, {parent_of[node]!r} and {parent!r}" if node else "the node is empty"
                 raise SortwellError(f"{table.name}, line {table.lines(frame.height)[row]}: {fault}.")
+        if not parent_of:
+            raise SortwellError(f"{table.name} has no nodes below its header.")
+        parent_of = {
+            node: parent if parent in parent_of or _whole(parent) not in parent_of else _whole(parent)
+            for node, parent in parent_of.items()
+        }
         places = {node: at for at, node in enumerate(dict.fromkeys([*parent_of, *filter(None, parent_of.values())]))}
         names = dict(zip(nodes, cells("name"), strict=True)) if "name" in known else {}
         return cls(list(places), np.array([places.get(parent_of.get(node, ""), ROOT) for node in places], int), names)
@@ -118,6 +129,6 @@ class Hierarchy:
 def spellings(label: str, mark: str | None) -> list[str]:
     """Keys under which a label may be known, best first: two for itself, then those of a path's ancestors."""
     if not mark:
-        return [label.strip(), fold(label)]
+        return [label.strip(), _whole(fold(label))]
     steps = steps_of(fold(label), mark)[:MOST_LEVELS]
     return [f" {mark} ".join(steps[:count]) for count in (len(steps), *range(len(steps), 0, -1))]

@@ -4,23 +4,15 @@ import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib.metadata import requires
 from pathlib import Path
 
-from sortwell.errors import SortwellError
+from sortwell.errors import SortwellError, packages_for
 from sortwell.model.model import Model
 
 
 def requirements(model: Model, *extras: str) -> list[str]:
-    wanted = {f"extra == '{extra}'" for extra in (*extras, *["embeddings"] * bool(model.encoder))}
-    parts = [line.replace('"', "'").partition(";") for line in requires("sortwell") or ()]
-    return sorted(
-        {
-            name if "extra ==" in rule else name + mark + rule
-            for name, mark, rule in parts
-            if "extra ==" not in rule or rule.strip() in wanted
-        }
-    )
+    wanted = None, *extras, *["embeddings"] * bool(model.encoder)
+    return sorted({package for extra in wanted for package in packages_for(extra)})
 
 
 def copy_source(folder: Path) -> Path:

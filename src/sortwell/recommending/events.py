@@ -54,8 +54,8 @@ class EventReader:
     def __call__(self, rows: Rows) -> pl.DataFrame:
         """Plain events, but for `organisation`. Rows that name no customer or no item are dropped."""
         height, columns = rows.frame.height, self.columns
-        items, times = rows.texts(columns["item"]), pl.repeat(0.0, height, eager=True)
-        customers = rows.texts(columns["customer"])
+        items, times = rows.ids(columns["item"]), pl.repeat(0.0, height, eager=True)
+        customers = rows.ids(columns["customer"])
         usable = customers.is_not_null() & items.is_not_null()
         if "time" in columns:
             times = days(rows.converted(columns["time"], "date"))

@@ -33,8 +33,14 @@ class Rows:
         texts = as_text(self.frame[self.table.column(name)]).str.strip_chars()
         return texts.set((texts == "").fill_null(False), None)
 
+    def ids(self, name: str) -> pl.Series:
+        """As `texts`, for joining on. pandas writes 7.0 for 7 all through a column that has a gap."""
+        texts = self.texts(name)
+        pointed = texts.str.ends_with(".0").all() and texts.str.contains(r"^-?[0-9]+\.0$").all()
+        return texts.str.strip_suffix(".0") if pointed else texts
+
     def keys(self, name: str) -> pl.Series:
-        keys = self.texts(name)
+        keys = self.ids(name)
         if keys.has_nulls():
             raise self.fault(keys.is_null(), f"{keys.name!r} is empty.")
         if (again := ~keys.is_first_distinct()).any():
