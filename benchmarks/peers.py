@@ -7,6 +7,7 @@ for the one that it runs.
 import re
 import sys
 import tempfile
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -86,6 +87,16 @@ def neighbours(texts):
 
     matrix = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True, dtype=np.float32).fit_transform(texts)
     return sp_matmul_topn(matrix, matrix.T.tocsr(), top_n=11, sort=True, n_threads=2)
+
+
+@contextmanager
+def als():
+    """implicit asks for one BLAS thread, since it runs threads of its own. The limit lasts for the `with` block."""
+    from implicit.als import AlternatingLeastSquares
+    from threadpoolctl import threadpool_limits
+
+    with threadpool_limits(1, "blas"):
+        yield AlternatingLeastSquares(64, regularization=50, alpha=5, iterations=20, random_state=0)
 
 
 def metis(ends, count):

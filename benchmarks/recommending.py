@@ -7,6 +7,7 @@ from pathlib import Path
 
 import made_up
 import numpy as np
+import peers
 import polars as pl
 from measuring import medians, process, read, table, timed
 
@@ -40,7 +41,6 @@ def _mrmr(data):
 
 
 def _als(events, items):
-    from implicit.als import AlternatingLeastSquares
     from scipy.sparse import csr_matrix
 
     coded = events.with_columns(
@@ -58,8 +58,8 @@ def _als(events, items):
 
     had, liked = pairs(past), pairs(past, bought)
     wanted = (pairs(~past, bought) - had) > 0
-    model = AlternatingLeastSquares(64, regularization=50, alpha=5, iterations=20, random_state=0)
-    seconds, _ = timed(model.fit, liked, False)
+    with peers.als() as model:
+        seconds, _ = timed(model.fit, liked, False)
     judged = np.flatnonzero(had.getnnz(1) * wanted.getnnz(1))
     picks, gains = model.recommend(judged, had[judged], 10)[0], 1 / np.log2(np.arange(10) + 2)
     hits = np.take_along_axis(wanted[judged].toarray(), picks, 1)

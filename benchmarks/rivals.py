@@ -152,15 +152,15 @@ def graph(_peer, path):
 
 
 def recommend(_peer, path):
-    from implicit.als import AlternatingLeastSquares
+    import implicit  # noqa: F401
     from scipy.sparse import csr_matrix
 
     def work():
         events = pl.read_csv(path)
         liked = csr_matrix((np.ones(len(events), np.float32), events["customer", "item"].to_numpy().T))
-        model = AlternatingLeastSquares(64, regularization=50, alpha=5, iterations=20)
-        model.fit(liked, False)
-        pl.DataFrame(model.recommend(np.arange(liked.shape[0]), liked, 10)[0]).write_csv(_OUT)
+        with peers.als() as model:
+            model.fit(liked, False)
+            pl.DataFrame(model.recommend(np.arange(liked.shape[0]), liked, 10)[0]).write_csv(_OUT)
 
     return work
 

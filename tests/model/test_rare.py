@@ -13,11 +13,11 @@ def rare(rows, seed):
     return pl.DataFrame({"a": a, "b": b, "y": np.where(random.logistic(size=rows) + 1.5 * a + b > 6, "yes", "no")})
 
 
-@pytest.mark.parametrize("effort", ["fast", "standard"])
+@pytest.mark.parametrize(("effort", "learner"), [("fast", "logistic"), ("standard", "logistic"), ("fast", "xgboost")])
 @pytest.mark.parametrize("options", [{"undersample": 3}, {"class_weight": "balanced"}, {"weight": "w"}])
-def test_probabilities_keep_the_real_rate(effort, options):
+def test_probabilities_keep_the_real_rate(effort, learner, options):
     frame = rare(40_000, 0).with_columns(w=pl.when(y="yes").then(30).otherwise(1))
-    model = sortwell.train(frame, "y", effort=effort, learner="logistic", columns="a,b", **options)
+    model = sortwell.train(frame, "y", effort=effort, learner=learner, columns="a,b", **options)
     said = model.predict(rare(40_000, 1))
     chance = np.where(said["prediction_1"] == "yes", said["probability_1"], said["probability_2"])
     assert chance.mean() == pytest.approx((frame["y"] == "yes").mean(), rel=0.15)

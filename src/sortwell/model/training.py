@@ -9,13 +9,12 @@ import numpy as np
 from sortwell import progress
 from sortwell.errors import SortwellError
 from sortwell.features.embeddings import DEFAULT_ENCODER, open_encoder
-from sortwell.learners.weights import LinearWeights
 from sortwell.model.calibration import Calibration
 from sortwell.model.choice import Demand, agreed_labels
 from sortwell.model.clock import Clock, OutOfTime
 from sortwell.model.examples import Examples
 from sortwell.model.fitting import Fit, Job, Recipe
-from sortwell.model.measuring import measure, try_on
+from sortwell.model.measuring import Measured, measure, try_on
 from sortwell.model.model import Model
 from sortwell.model.quality import Answers, Quality
 from sortwell.model.search import RARE, half_embedded, search
@@ -84,7 +83,7 @@ def carry_out(chosen: Plan) -> tuple[Model, Answers]:
     measured = measure(job, trials, recipe.slope)
     with progress.step("Learning from all rows", 1) as advance:
         fit = job.fit(recipe, np.arange(len(examples.labels)), [trial.starts for trial in trials], advance)
-    calibration = _centred(measured.calibration, job, fit)
+    calibration = _centred(measured, job, fit)
     fit.matrices.clear()
     seen = np.sort(job.identity[job.folds.speaks_for_inputs])
     model = Model(
@@ -110,16 +109,18 @@ def carry_out(chosen: Plan) -> tuple[Model, Answers]:
     return model, measured.answers
 
 
-def _centred(calibration: Calibration, job: Job, fit: Fit) -> Calibration:
-    """Few positives are held out, and the last fit lies a little higher or lower than the others. A model that is too
-    small to learn its rows by heart can take the rate from all of them."""
+def _centred(measured: Measured, job: Job, fit: Fit) -> Calibration:
+    """The last fit lies a little higher or lower than the others, which a rare class feels. So its probabilities for
+    the common class's rows, which it hardly learns by heart, must make up what the held-out positives fall short."""
+    calibration, answers = measured.calibration, measured.answers
     labels, rare = job.examples.labels, int(job.examples.sizes.argmin())
-    small = len(fit.matrices) == 1 and isinstance(fit.blend.members[0].scorer, LinearWeights)
-    small = small and not job.batch.places("text") and len(labels) > _ROWS_A_FEATURE * fit.matrices[0].width
-    if job.classes != 2 or not small or (rate := float(np.mean(labels == rare))) > RARE:
+    small = not job.batch.places("text") and len(labels) > _ROWS_A_FEATURE * fit.matrices[0].width
+    if job.classes != 2 or not small or (rate := float(np.mean(labels == rare))) > RARE or rare not in answers.truth:
         return calibration
-    listed = shortlist(fit.scores, fit.blend.offset, np.arange(len(labels)), 2, fit.log_sizes, calibration.tilt)
-    return calibration.centred(listed, rare, rate)
+    short = np.where(answers.suggested[0] == rare, 1 - answers.confidence, answers.confidence)[answers.truth == rare]
+    common = np.flatnonzero(labels != rare)
+    listed = shortlist(fit.scores, fit.blend.offset, common, 2, fit.log_sizes, calibration.tilt)
+    return calibration.centred(listed, rare, float(short.mean()) * rate / (1 - rate))
 
 
 def train(examples: Examples) -> Model:
