@@ -30,7 +30,7 @@ from sortwell.native import Array, Matrix, in_parallel
 from sortwell.progress import Advance, unheard
 
 _MOST_VALUES_SIDE_BY_SIDE = 20_000_000
-"""Fits that run at once each hold a copy of the matrix."""
+"""Fits that run at once each hold a copy of the matrix. Trees may have twice this, as one fit uses one core."""
 _MOST_TREE_FEATURES = 2_000
 MOST_TREE_COLUMNS = 40
 """Of more, each fit takes the most useful, since trees spend as long on a column that says nothing."""
@@ -206,7 +206,8 @@ class Job:
 
     def each[Plan, Answer](self, work: Callable[[Plan], Answer], plans: Sequence[Plan], recipe: Recipe) -> list[Answer]:
         """Fits like this recipe's, side by side where memory allows."""
-        large = sum(len(part.matrix.values) for part in self.batch.parts) > _MOST_VALUES_SIDE_BY_SIDE
-        if large or any(isinstance(each.learner, Landmarks) for each in recipe.ingredients):
+        learners = {type(each.learner) for each in recipe.ingredients}
+        most = _MOST_VALUES_SIDE_BY_SIDE * (2 if Trees in learners else 1)
+        if Landmarks in learners or sum(len(part.matrix.values) for part in self.batch.parts) > most:
             return [work(plan) for plan in plans]
         return in_parallel(work, plans)

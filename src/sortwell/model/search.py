@@ -17,7 +17,7 @@ from sortwell.learners.bayes import Bayes
 from sortwell.learners.landmarks import Landmarks
 from sortwell.learners.linear import Linear
 from sortwell.model.clock import OutOfTime, within
-from sortwell.model.fitting import Ingredient, Job, Recipe, Seen
+from sortwell.model.fitting import MOST_TREE_COLUMNS, Ingredient, Job, Recipe, Seen
 from sortwell.model.tuning import Done, Tuner
 
 type Candidates = list[tuple[str, Recipe]]
@@ -31,8 +31,8 @@ _TREE_CLASSES = {"standard": 12, "best": 100}
 _MOST_TREE_CLASSES, _LOADING_TREES_SECONDS = 100, 4
 _LEAST_FOR_TREES = 0.1
 """The share of the columns' usefulness that must lie outside the text."""
-_CHEAP_FOR_TREES = 480_000
-"""Rows times classes times columns."""
+_CHEAP_FOR_TREES, _DEAR_FOR_TREES = 480_000, 4_000_000
+"""Rows times classes times columns. Dear trees take most of the training's time, so they must save twice as much."""
 _MANY_NUMBERS = 20
 """Buckets of so many columns add up to more noise than the curves that they follow are worth."""
 _MOST_MARKED_FEATURES = 100
@@ -154,7 +154,9 @@ def _trees(tuner: Tuner) -> None:
     ingredient = job.trees(columns)
     usual: Any = ingredient.learner
     kinds = {"boosted trees": usual}
+    work = len(tuner.split.train) * job.classes * min(max(len(columns), 16), MOST_TREE_COLUMNS)
+    needed = _WORTH_ITS_TIME * (2 if effort == "standard" and work > _DEAR_FOR_TREES else 1)
     if effort == "best" or len(tuner.split.train) * job.classes * max(len(columns), 16) <= _CHEAP_FOR_TREES:
         kinds["deep, varied trees"] = replace(usual, depth=10, rate=0.7 * usual.rate, features=0.4, rows=0.7)
     for name, trees in kinds.items():
-        tuner.blend(name, [replace(ingredient, learner=replace(trees, seconds=tuner.allowance / 2))], _WORTH_ITS_TIME)
+        tuner.blend(name, [replace(ingredient, learner=replace(trees, seconds=tuner.allowance / 2))], needed)
