@@ -199,6 +199,7 @@ if __name__ == "__main__":
     signal.alarm(180)
     work = globals()[rival](*arguments)
     work, accuracy = work if isinstance(work, tuple) else (work, lambda: None)
+    print("ready", flush=True)
 
     def limited():
         signal.setitimer(signal.ITIMER_REAL, float(limit))

@@ -23,19 +23,23 @@ _HEADER = ["Command: s", "MB", "Library: s", "MB", "Fastest peer: s", "× the pe
 
 
 def fastest(rival, names, *paths):
-    """Seconds, name and accuracy. Each peer is stopped once it is slower than the best so far."""
-    best = _PEER_LIMIT, f"over {_PEER_LIMIT}", None
+    """Seconds, name and accuracy. Each peer is stopped once it is slower than the best so far.
+
+    None if no peer got as far as the work, as when one must train before it can predict.
+    """
+    best, began = (_PEER_LIMIT, f"over {_PEER_LIMIT}", None), False
     for name in names:
         command = sys.executable, Path(__file__).with_name("rivals.py"), best[0], rival, name, *paths
         done = subprocess.run(list(map(str, command)), capture_output=True, text=True)
         if done.returncode > 0:
             raise RuntimeError(done.stderr)
+        began |= "ready" in done.stdout
         if not done.returncode:
             seconds, accuracy = json.loads(done.stdout.splitlines()[-1])
             best = min(
                 best, (seconds, f"{name} {seconds:.2f}" + (f", {accuracy:.1%} right" if accuracy else ""), accuracy)
             )
-    return best[:2]
+    return best[:2] if began else None
 
 
 def words(command, *arguments, **options):
