@@ -59,7 +59,7 @@ class Sample:
         return cls(keys[:_MOST_SAMPLED], *(each[first[:_MOST_SAMPLED]] for each in figures))
 
     def __add__(self, other: Sample) -> Sample:
-        return self._first(*map(np.append, vars(self).values(), vars(other).values(), strict=False))
+        return self._first(*map(np.append, vars(self).values(), vars(other).values(), strict=True))
 
 
 def mistake_factor(held_out: Array, right: Array, to_fill: Array) -> float:

@@ -154,9 +154,10 @@ def _trees(tuner: Tuner) -> None:
     ingredient = job.trees(columns)
     usual: Any = ingredient.learner
     kinds = {"boosted trees": usual}
-    work = len(tuner.split.train) * job.classes * min(max(len(columns), 16), MOST_TREE_COLUMNS)
-    needed = _WORTH_ITS_TIME * (2 if effort == "standard" and work > _DEAR_FOR_TREES else 1)
-    if effort == "best" or len(tuner.split.train) * job.classes * max(len(columns), 16) <= _CHEAP_FOR_TREES:
+    a_column, width = len(tuner.split.train) * job.classes, max(len(columns), 16)
+    dear = effort == "standard" and a_column * min(width, MOST_TREE_COLUMNS) > _DEAR_FOR_TREES
+    needed = _WORTH_ITS_TIME * (2 if dear else 1)
+    if effort == "best" or a_column * width <= _CHEAP_FOR_TREES:
         kinds["deep, varied trees"] = replace(usual, depth=10, rate=0.7 * usual.rate, features=0.4, rows=0.7)
     for name, trees in kinds.items():
         tuner.blend(name, [replace(ingredient, learner=replace(trees, seconds=tuner.allowance / 2))], needed)

@@ -1,7 +1,7 @@
 """What each column holds, guessed from an even sample of its cells."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import lru_cache
 
 import polars as pl
@@ -18,7 +18,6 @@ _MOST_CATEGORIES = 60
 
 _WHOLE = re.compile(r"([0-9]+)(\.0)?")
 """pandas writes 7.0 for 7 in any column that has a gap."""
-_PLAIN = re.compile(r"-?[0-9]+(?:\.[0-9]+)?")
 _CODE = re.compile(r"(?=.*[0-9])[A-Za-z0-9{#][-A-Za-z0-9_./:#{}+=]*")
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|#")
 
@@ -52,7 +51,7 @@ def _kind(column: pl.Series) -> Kind:
     hint = "".join(_WORD.findall(column.name)[-1:]).lower()
     distinct = list(dict.fromkeys(cells))
     some = [cell for cell in distinct[:: len(distinct) // _CELLS_TO_PARSE + 1] if not numbers.is_placeholder(cell)]
-    if _mostly(lambda cell: _PLAIN.fullmatch(cell) or numbers.readings(cell), some, cells):
+    if _mostly(numbers.readings, some, cells):
         return _numeric_kind(column, some, hint, len(distinct) / len(cells))
     if _mostly(dates.readings, some, cells):
         return "date"
@@ -86,7 +85,7 @@ def _positions(rows: int) -> pl.Series:
     )
 
 
-def _mostly(read: Callable[[str], object], some: list[str], cells: list[str]) -> bool:
+def _mostly(read: Callable[[str], Mapping[str, object]], some: list[str], cells: list[str]) -> bool:
     """Whether `read` understands the column, but for a few slips or a few words that stand for "no value"."""
     allowed = max(3, len(some) // 20)
     failed = []
