@@ -5,14 +5,16 @@ result at any thread count and batch size.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from sortwell.learners import Clue
 from sortwell.learners.weights import LinearWeights, Triples
 from sortwell.native import Array, Matrix, in_parallel, kernel
+from sortwell.native.lanes import padded
 from sortwell.progress import Advance, unheard
 
 MOST_ROWS = 20_000
@@ -35,9 +37,13 @@ def _nearness(dots: Array, squares: Array, others: Array, sharpness: float) -> N
             line[at] = (root * root) * (root * root)
 
 
-def _near(points: Array, others: Array, squares: Array, sharpness: float) -> Array:
-    dots = points @ others.T
-    _nearness(dots, (points * points).sum(axis=1), squares, sharpness)
+def _with_squares(points: Array) -> tuple[Array, Array]:
+    return points, (points * points).sum(axis=1)
+
+
+def _near(points: tuple[Array, Array], others: tuple[Array, Array], sharpness: float) -> Array:
+    dots = points[0] @ others[0].T
+    _nearness(dots, points[1], others[1], sharpness)
     return np.asarray(dots)
 
 
@@ -89,10 +95,12 @@ class Landmarks:
         scale = _LONGEST / max(float(lengths.max()), 1)
         points, sharpness = _points(matrix, rows, scale), self.sharpness / 4 / scale**2
         near = np.empty((len(rows), len(rows)), np.uint16)
-        squares = (points * points).sum(axis=1)
+        everyone = _with_squares(points)
         for first in range(0, len(rows), _ROWS_AT_ONCE):  # BLAS has threads of its own.
             some = slice(first, first + _ROWS_AT_ONCE)
-            np.multiply(_near(points[some], points, squares, sharpness), _WHOLE, out=near[some], casting="unsafe")
+            np.multiply(
+                _near(_with_squares(points[some]), everyone, sharpness), _WHOLE, out=near[some], casting="unsafe"
+            )
             advance(0.4 * len(near[some]) / len(rows))
         order = np.concatenate([random.permutation(len(rows)) for _ in range(self.passes)])
 
@@ -144,13 +152,18 @@ class Nearness:
 
     @cached_property
     def _marks(self) -> tuple[Array, Array]:
-        points = self.points.astype(np.float32)
-        return points, (points * points).sum(axis=1)
+        return _with_squares(self.points.astype(np.float32))
+
+    @cached_property
+    def _by_class(self) -> Any:
+        by_mark = self.weights.weights
+        return replace(by_mark, width=padded(by_mark.width)).scipy().T
 
     def _score(self, points: Array) -> Array:
         def some(chunk: Array) -> Array:
-            near = Matrix.of_dense(_near(chunk, *self._marks, self.sharpness))
-            return self.weights.scores(near, np.arange(len(chunk)))
+            # SciPy adds each row's terms in the same order, however many rows there are.
+            scores = self._by_class @ _near(self._marks, _with_squares(chunk), self.sharpness)
+            return np.ascontiguousarray(scores.T + np.float32(self.offset))
 
         return np.vstack([some(chunk) for chunk in np.array_split(points, len(points) // _ROWS_AT_ONCE + 1)])
 
