@@ -10,6 +10,7 @@ from sortwell.features import language as languages
 from sortwell.features.buckets import DateEncoder, NumberEncoder
 from sortwell.features.categories import CategoryEncoder
 from sortwell.features.measures import MeasuredText
+from sortwell.features.noise import noise_among
 from sortwell.features.part import Cells, Encoder, Part
 from sortwell.features.text import TextEncoder
 from sortwell.native import Array, Matrix, in_parallel, kernel
@@ -102,7 +103,7 @@ def _best_votes(
     return total
 
 
-def weigh_columns(parts: Sequence[Part], labels: Array, rows: Array) -> Array:
+def weigh_columns(parts: Sequence[Part], labels: Array, rows: Array, drop_noise: bool = False) -> Array:
     """A weight for each column, judged on these rows alone. The weights have unit length."""
     if len(parts) == 1:
         return np.ones(1, np.float32)
@@ -120,9 +121,11 @@ def weigh_columns(parts: Sequence[Part], labels: Array, rows: Array) -> Array:
         chance = votes(part, shuffled)
         return max(votes(part, rows) - chance, 0) / (1 - chance)
 
-    useful = np.array(in_parallel(beyond_chance, parts)) ** (1 + _FEW_ROWS / (_FEW_ROWS + len(rows)))
-    useful = np.maximum(useful, _LEAST_USEFULNESS)
-    return np.sqrt(useful / useful.sum()).astype(np.float32)  # type: ignore[no-any-return]
+    kept = np.flatnonzero(~noise_among(parts, labels, rows)) if drop_noise else np.arange(len(parts))
+    gains = np.array(in_parallel(beyond_chance, [parts[at] for at in kept.tolist()]))
+    useful = np.zeros(len(parts))
+    useful[kept] = np.maximum(gains ** (1 + _FEW_ROWS / (_FEW_ROWS + len(rows))), _LEAST_USEFULNESS)
+    return np.sqrt(useful / useful.sum()).astype(np.float32)
 
 
 def stack(parts: Sequence[Part], weights: Array) -> Matrix:

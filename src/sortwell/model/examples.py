@@ -137,7 +137,9 @@ def choose_columns(kinds: Mapping[str, Kind], settings: Settings) -> tuple[dict[
 
 
 def _varies(cells: Cells) -> bool:
-    return cells.count(cells[0]) < len(cells) if isinstance(cells, list) else len(np.unique(cells)) > 1
+    if isinstance(cells, list):
+        return cells.count(cells[0]) < len(cells)
+    return not (np.isnan(cells) if np.isnan(cells[0]) else cells == cells[0]).all()
 
 
 def gather(table: Table, target: str, settings: Settings, frame: pl.DataFrame | None = None) -> Examples:

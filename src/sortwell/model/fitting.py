@@ -12,7 +12,7 @@ from sortwell.features import language
 from sortwell.features.coding import Coder
 from sortwell.features.columns import fit_columns, identities, weigh_columns
 from sortwell.features.mrmr import mrmr
-from sortwell.features.plain import Plain
+from sortwell.features.plain import Plain, Scaled
 from sortwell.features.selection import Selection
 from sortwell.features.stacked import Emphasis
 from sortwell.features.views import Batch, View
@@ -31,7 +31,7 @@ from sortwell.progress import Advance, unheard
 
 _MOST_VALUES_SIDE_BY_SIDE = 20_000_000
 """Fits that run at once each hold a copy of the matrix. Trees may have twice this, as one fit uses one core."""
-_MOST_TREE_FEATURES = 2_000
+_MOST_TREE_FEATURES, _MOST_SCALED_FEATURES = 2_000, 100
 MOST_TREE_COLUMNS = 40
 """Of more, each fit takes the most useful, since trees spend as long on a column that says nothing."""
 
@@ -53,7 +53,7 @@ class Ingredient:
     slope: float | None = None
     """What turns its scores into log-odds, if that was measured."""
     screened: Sequence[int] = ()
-    """In place of `sees`: more columns than trees take."""
+    """In place of `sees`: columns of which each fit takes only the useful ones, judged on its own rows."""
 
 
 @dataclass(frozen=True)
@@ -130,7 +130,10 @@ class Job:
         """Tuning fits on the same rows again and again, so the last answer is kept."""
         last, weights = self._weighed[0]
         if last is not rows:
-            self._weighed[0] = rows, (weights := weigh_columns(self.batch.parts, self.examples.labels, rows))
+            # Products and mRMR make their own choice, in which a column need not say anything alone.
+            drop_noise = not (self.coder or self.examples.settings.quadratic)
+            weights = weigh_columns(self.batch.parts, self.examples.labels, rows, drop_noise)
+            self._weighed[0] = rows, weights
         return weights
 
     def seen(self, view: View) -> Seen:
@@ -147,6 +150,9 @@ class Job:
 
     def _plain(self, columns: Sequence[int]) -> Seen:
         return self.seen(Plain.fit(self.batch, columns, _MOST_TREE_FEATURES))
+
+    def scaled(self, columns: Sequence[int]) -> Seen:
+        return self.seen(Scaled.fit(self.batch, Plain.fit(self.batch, columns, _MOST_SCALED_FEATURES)))
 
     def plain_recipe(self, learner: str | None) -> Recipe:
         """One learner, as the settings have it."""
@@ -181,6 +187,8 @@ class Job:
         for at, (each, weight) in enumerate(zip(recipe.ingredients, recipe.weights, strict=True)):
             if selection and isinstance(each.learner, Trees):
                 sees = self.seen(selection.plain(self.batch))
+            elif each.screened and isinstance(each.learner, Landmarks):
+                sees = self.scaled([at for at in each.screened if column_weights[at]])
             elif each.screened:
                 sees = self._plain(sorted(each.screened, key=lambda at: -column_weights[at])[:MOST_TREE_COLUMNS])
             elif known := each.sees or stacked:

@@ -11,7 +11,6 @@ import numpy as np
 
 from sortwell import progress
 from sortwell.features.embeddings import DEFAULT_ENCODER, Embedded, open_encoder
-from sortwell.features.plain import Plain, Scaled
 from sortwell.features.stacked import word_counts
 from sortwell.learners.bayes import Bayes
 from sortwell.learners.landmarks import Landmarks
@@ -35,7 +34,6 @@ _CHEAP_FOR_TREES, _DEAR_FOR_TREES = 480_000, 4_000_000
 """Rows times classes times columns. Dear trees take most of the training's time, so they must save twice as much."""
 _MANY_NUMBERS = 20
 """Buckets of so many columns add up to more noise than the curves that they follow are worth."""
-_MOST_MARKED_FEATURES = 100
 
 
 def search(tuner: Tuner, recipe: Recipe) -> None:
@@ -130,7 +128,7 @@ def _measurements(tuner: Tuner) -> None:
     columns, numbers = range(len(job.batch.columns)), len(job.batch.places("number"))
     if job.batch.places("text") or numbers < max(2 * len(columns) / 3, 2):
         return
-    sees = job.seen(Scaled.fit(job.batch, Plain.fit(job.batch, columns, _MOST_MARKED_FEATURES)))
+    sees = job.scaled(columns)
     if numbers >= _MANY_NUMBERS:
         # Scaled numbers have no constant, so scores start from even odds among the classes.
         usual = replace(Linear.for_loss("logistic"), against=1.0, offset=-math.log(job.classes), push=-30.0, seed=seed)
@@ -138,7 +136,9 @@ def _measurements(tuner: Tuner) -> None:
         tuner.blend("the numbers as they are", lines, _WORTH_ITS_TIME)
     # A rare class has too few neighbours.
     if job.classes > 2 or job.examples.sizes.min() >= RARE * len(job.examples.labels):
-        marks = [Ingredient(Landmarks(sharpness, seed=seed), sees) for sharpness in (1.5, 5, 15, 50)]
+        # Columns of noise would make all rows equally far apart.
+        view: dict[str, Any] = {"sees": sees} if job.column_weights(tuner.split.train).all() else {"screened": columns}
+        marks = [Ingredient(Landmarks(sharpness, seed=seed), **view) for sharpness in (1.5, 5, 15, 50)]
         tuner.blend("nearness to labelled rows", marks, _WORTH_ITS_TIME)
 
 

@@ -22,16 +22,19 @@ def _append(
 
 
 def side_by_side(matrices: Sequence[Matrix], weights: Iterable[float] | None = None, constant: float = 0.0) -> Matrix:
-    """Each times its weight. A `constant` other than 0 comes first, as a column of its own."""
+    """Each times its weight, and empty where that is 0. A `constant` other than 0 is a first column of its own."""
+    weighted = list(zip(matrices, [1] * len(matrices) if weights is None else weights, strict=True))
     width = int(constant != 0)
     starts = np.arange(matrices[0].height + 1) * width
-    for matrix in matrices:
-        starts += matrix.starts
+    for matrix, weight in weighted:
+        if weight:
+            starts += matrix.starts
     columns, values = np.empty(starts[-1], np.uint32), np.empty(starts[-1], np.float32)
     if width:
         columns[starts[:-1]], values[starts[:-1]] = 0, constant
     ends = starts[:-1] + width
-    for matrix, weight in zip(matrices, [1] * len(matrices) if weights is None else weights, strict=True):
-        _append(matrix.arrays, np.uint32(width), np.float32(weight), ends, columns, values)
+    for matrix, weight in weighted:
+        if weight:
+            _append(matrix.arrays, np.uint32(width), np.float32(weight), ends, columns, values)
         width += matrix.width
     return Matrix(starts, columns, values, width)
