@@ -49,6 +49,19 @@ def test_copies_of_a_row_do_not_flatter_the_model():
     assert model.left_out == {"id": "it is a key or a row number"}
 
 
+def test_inputs_listed_under_several_labels_do_not_make_new_rows_look_doubtful():
+    random = np.random.default_rng(0)
+
+    def rows(count):
+        labels = random.integers(0, 4, count)
+        hints = np.where(random.random(count) < 0.9, labels, random.integers(0, 4, count))
+        return pl.DataFrame({"hint": [f"h{n}" for n in hints], "size": random.random(count), "kind": labels})
+
+    several = rows(1_500).drop("kind").join(pl.DataFrame({"kind": range(4)}), how="cross")
+    model = sortwell.train(pl.concat([rows(4_000), several]), "kind", effort="fast")
+    assert sortwell.evaluate(model, rows(4_000)).calibration_error < 0.04
+
+
 def test_a_repeat_is_trusted_only_as_far_as_repeats_agree():
     texts, labels = gibberish(600), [f"c{n % 20}" for n in range(600)]
     agree, differ = (

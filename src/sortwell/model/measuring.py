@@ -63,6 +63,11 @@ def measure(job: Job, trials: Sequence[Trial], slope: float) -> Measured:
     remembered[~repeat] = NONE
     demand = Demand.of(examples.settings, examples.classes, examples.sizes)
     by_class = class_weights(examples)
+    # Inputs that occur twice would come back as repeats, so those that occur once are what a new row is like.
+    alone = ~folds.has_twin[rows]
+    typical = folds.speaks_for_inputs[rows]
+    if np.count_nonzero(alone) > np.count_nonzero(typical & ~repeat) / 2:
+        typical &= alone | repeat
 
     def judged(fit_on: Array, asked: Array) -> tuple[Calibration, Choice, Shortlist, Ranked]:
         def ranked(some: Array) -> tuple[Shortlist, Ranked]:
@@ -70,7 +75,7 @@ def measure(job: Job, trials: Sequence[Trial], slope: float) -> Measured:
             return ordered, Ranked(ordered.classes, *calibration.probabilities(ordered, repeat[some]))
 
         new = np.flatnonzero(fit_on & ~repeat)
-        fit_on = np.flatnonzero(fit_on & folds.speaks_for_inputs[rows])
+        fit_on = np.flatnonzero(fit_on & typical)
         calibration = Calibration.fit(listed.take(fit_on), truth[fit_on], repeat[fit_on], job.classes, slope)
         again, leaning = fit_on[remembered[fit_on] != NONE], by_class
         if demand and len(new):
