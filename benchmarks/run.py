@@ -40,7 +40,7 @@ if __name__ == "__main__":
     parser.add_argument("--suites", nargs="+", choices=[*SUITES, "sql"], default=list(SUITES))
     parser.add_argument("--sets", nargs="+", help="unless given, the nine text sets, or else all that the folder has")
     parser.add_argument("--peers", nargs="+", choices=PEERS, default=list(PEERS))
-    parser.add_argument("--postgres", metavar="URL", help="a scratch database, for the sql and interfaces suites")
+    parser.add_argument("--postgres", metavar="URL", help="a scratch database, as a login that may run CHECKPOINT")
     asked = parser.parse_args()
     present = sorted(path.parent.name for path in asked.data.glob("*/test.csv.gz"))
     sets = asked.sets or [name for name in TEXT_SETS if name in present] or present

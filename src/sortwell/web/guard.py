@@ -10,6 +10,7 @@ from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 MOST_BYTES = 8 * 2**20
+"""Kept here, since the refusal by FastAPI's `max_body_size` does not name the limit."""
 _OPEN = "/", "/page.js", "/page.css", "/docs", "/openapi.json", "/health"
 """These hold no data, and need no token."""
 _HEADERS = [
