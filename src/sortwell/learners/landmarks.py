@@ -95,12 +95,11 @@ class Landmarks:
         scale = _LONGEST / max(float(lengths.max()), 1)
         points, sharpness = _points(matrix, rows, scale), self.sharpness / 4 / scale**2
         near = np.empty((len(rows), len(rows)), np.uint16)
-        everyone = _with_squares(points)
+        _, squares = everyone = _with_squares(points)
         for first in range(0, len(rows), _ROWS_AT_ONCE):  # BLAS has threads of its own.
             some = slice(first, first + _ROWS_AT_ONCE)
-            np.multiply(
-                _near(_with_squares(points[some]), everyone, sharpness), _WHOLE, out=near[some], casting="unsafe"
-            )
+            shares = _near((points[some], squares[some]), everyone, sharpness)
+            np.multiply(shares, _WHOLE, out=near[some], casting="unsafe")
             advance(0.4 * len(near[some]) / len(rows))
         order = np.concatenate([random.permutation(len(rows)) for _ in range(self.passes)])
 

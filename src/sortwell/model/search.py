@@ -136,9 +136,10 @@ def _measurements(tuner: Tuner) -> None:
         tuner.blend("the numbers as they are", lines, _WORTH_ITS_TIME)
     # A rare class has too few neighbours.
     if job.classes > 2 or job.examples.sizes.min() >= RARE * len(job.examples.labels):
-        # Columns of noise would make all rows equally far apart.
-        view: dict[str, Any] = {"sees": sees} if job.column_weights(tuner.split.train).all() else {"screened": columns}
-        marks = [Ingredient(Landmarks(sharpness, seed=seed), **view) for sharpness in (1.5, 5, 15, 50)]
+        marks = [Ingredient(Landmarks(sharpness, seed=seed), sees) for sharpness in (1.5, 5, 15, 50)]
+        if not job.column_weights(tuner.split.train).all():
+            # Columns of noise would make all rows equally far apart.
+            marks = [Ingredient(each.learner, screened=columns) for each in marks]
         tuner.blend("nearness to labelled rows", marks, _WORTH_ITS_TIME)
 
 
